@@ -178,6 +178,11 @@ impl Node {
         }
     }
 
+    /// Whether the change from `before` to `after` is in this already, so that to make it changes nothing.
+    pub fn has_change(&self, before: &Self, after: &Self) -> bool {
+        Self::merge(before, self, after).as_ref() == Some(self)
+    }
+
     /// Gives a file the mode of `after`, if that differs from the mode of `before`.
     pub fn with_mode_change(self, before: &Self, after: &Self) -> Self {
         match (self, before, after) {

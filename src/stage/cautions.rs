@@ -48,11 +48,9 @@ pub fn note_reverted_work(book: &mut Book, change: &Change, git: &mut GitVersion
         let Some(node) = book.pins.node(state) else {
             return false;
         };
-        // To take the edits out changes nothing in a file that lacks them.
-        let mut without_edits = unedited
+        unedited
             .iter()
-            .map(|unedited| Node::merge(users, &node, unedited));
-        without_edits.any(|without| without.as_ref() == Some(&node))
+            .any(|unedited| node.has_change(users, unedited))
     };
     if !lacks_users_edits(&change.after) {
         entry

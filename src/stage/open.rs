@@ -17,8 +17,7 @@ use crate::recording::Recording;
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
 use crate::tree::Change;
-use crate::workspace::GitVersions;
-use crate::workspace::{View, Workspace};
+use crate::workspace::{GitVersions, View, Workspace};
 use crate::{disk, lock};
 
 /// With this much room left under the quota, a look at the disk's free bytes saves a count.

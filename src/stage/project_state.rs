@@ -22,6 +22,7 @@ const SERVERS_EXTENSIONS: [&str; 9] = [
     "sqlite3",
     "sqlite3-journal",
 ];
+/// The same goes for all that is in these folders.
 const BUSY_FOLDERS: [&str; 12] = [
     "log", "logs", "tmp", "temp", ".idea", ".vscode", ".vs", ".history", ".direnv", ".jj",
     ".claude", ".redraft",

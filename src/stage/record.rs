@@ -145,7 +145,7 @@ impl Entry {
         self.is_change() || self.before_overlap.is_some() || self.problem.is_some()
     }
 
-    /// Has `staged` be written to the view, whatever that holds now.
+    /// The view gets `staged` when it next catches up, whatever it holds now.
     pub fn put_ahead_of_view(&mut self) {
         self.is_ahead_of_view = true;
         self.left_in_view = None;

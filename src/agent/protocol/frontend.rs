@@ -226,12 +226,10 @@ impl Frontend {
             is_open: false,
         };
         match self.ask(None, Topic::Choice(choice), Vec::new()).await {
-            Some(Answer::Words(words)) => {
-                let chosen = choices.iter().find(|(_, label)| *label == words);
-                chosen
-                    .map(|&(value, _)| Some(value))
-                    .ok_or(Ending::Interrupted)
-            }
+            Some(Answer::Words(words)) => match choices.iter().find(|(_, label)| *label == words) {
+                Some(&(value, _)) => Ok(Some(value)),
+                None => Err(Ending::Interrupted),
+            },
             Some(Answer::Nobody) => Ok(None),
             _ => Err(Ending::Interrupted),
         }

@@ -230,12 +230,11 @@ impl<'a> Observer<'a> {
         ) else {
             return false;
         };
-        let holds = |from: &Node, to: &Node| Node::merge(from, node, to).as_ref() == Some(node);
         if save.is_beside_job {
-            !holds(&before, &saved)
+            !node.has_change(&before, &saved)
         } else {
             // The agent may well delete a file that the user has just made.
-            *node != Node::Absent && holds(&saved, &before)
+            *node != Node::Absent && node.has_change(&saved, &before)
         }
     }
 

@@ -173,16 +173,15 @@ fn without_fence(answer: &str) -> &str {
 
 /// A caution for each file that would bring a secret into git's history.
 fn added_secrets(changes: &[FileChange], secrets: &Secrets) -> Vec<String> {
-    let caution_of = |change: &FileChange| {
-        let name = secrets.added(
-            change.before.bytes().unwrap_or_default(),
-            change.after.bytes()?,
-        )?;
-        Some(format!(
-            "{}: {}",
-            change.location.shown(),
-            Caution::AddsSecret { name }
-        ))
-    };
-    changes.iter().filter_map(caution_of).collect()
+    let mut cautions = Vec::new();
+    for change in changes {
+        let before = change.before.bytes().unwrap_or_default();
+        if let Some(after) = change.after.bytes()
+            && let Some(name) = secrets.added(before, after)
+        {
+            let path = change.location.shown();
+            cautions.push(format!("{path}: {}", Caution::AddsSecret { name }));
+        }
+    }
+    cautions
 }
