@@ -237,3 +237,19 @@ fn a_pass_lapses_with_a_file_in_an_ignored_folder_but_not_with_a_log_or_an_edito
         assert_has(world.refuses_apply(&[]), "total");
     }
 }
+
+#[test]
+fn a_pass_lapses_with_a_file_behind_very_many_in_an_ignored_folder() {
+    let Some(world) = each_shop().next() else {
+        return;
+    };
+    world.sh("echo data/ >> .gitignore; mkdir -p data/deep; cd data; seq 10050 | xargs touch; echo 'rate=2' > deep/rate.sh");
+    let run = world.staged([edit(
+        "price.sh",
+        "echo $(($1 * 2))",
+        ". data/deep/rate.sh; echo $(($1 * rate))",
+    )]);
+    assert_eq!(run.check()["verdict"], "passed");
+    world.put("data/deep/rate.sh", "rate=3\n");
+    assert_has(world.refuses_apply(&[]), "total");
+}
