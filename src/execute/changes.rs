@@ -40,10 +40,8 @@ pub async fn land(
             }
             worktree.commit(approved, &stop)?;
             let mut recording = snapshot.finish(worktree.blobs());
-            // Hooks may run for a long time before the result is stored. A stage has its own record.
-            if worktree.stage().is_none() {
-                worktree.logs().keep(&mut recording);
-            }
+            // Hooks may run for a long time before the result is stored.
+            worktree.logs().keep(&mut recording);
             Ok((describe(&changes), recording))
         })
     };

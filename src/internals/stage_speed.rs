@@ -63,11 +63,17 @@ impl OpenStage {
 
     /// Does what the stage does around one command, and returns the number of paths that changed.
     pub fn around(&self, command: impl FnOnce()) -> usize {
-        self.open.begin_command().expect("a stored record");
+        self.open
+            .begin_command(stage::Writer::Agent)
+            .expect("a stored record");
         command();
         let recording = self
             .open
-            .end_command(&self.blobs, &crate::secrets::Secrets::new(String::new))
+            .end_command(
+                &self.blobs,
+                None,
+                &crate::secrets::Secrets::new(String::new),
+            )
             .expect("a look");
         recording.delta.0.len()
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::Recording;
-use crate::conversation::{CallId, GitChange, GitData, Uncovered};
+use crate::conversation::{CallId, GitChange, GitData, StageId, Uncovered};
 use crate::disk;
 use crate::files::{FileStamp, entries_in};
 use crate::tree::{Change, stored_name};
@@ -20,9 +20,12 @@ pub const LOGS_FOLDER: &str = "recording";
 /// A log that is in use is touched this often, so that its time tells when redraft was killed.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 
-/// The logs of one session.
+/// One session's logs of the project, or of one of its stages.
 #[derive(Clone, Default)]
-pub struct Logs(PathBuf);
+pub struct Logs {
+    folder: PathBuf,
+    stage: Option<StageId>,
+}
 
 /// One log, which gets its file with its first line.
 pub struct Log {
@@ -51,11 +54,21 @@ pub enum Line {
 
 impl Logs {
     pub fn of_session(folder: &Path) -> Self {
-        Self(folder.join(LOGS_FOLDER))
+        Self {
+            folder: folder.join(LOGS_FOLDER),
+            stage: None,
+        }
+    }
+
+    pub fn of_stage(&self, stage: StageId) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            stage: Some(stage),
+        }
     }
 
     pub(super) fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub(super) fn begin(&self) -> Log {
@@ -87,9 +100,10 @@ impl Logs {
     /// The logs that there are, oldest first.
     pub fn list(&self) -> Vec<CallId> {
         let mut logs = Vec::new();
-        for entry in entries_in(&self.0) {
+        let ending = self.ending();
+        for entry in entries_in(&self.folder) {
             let name = entry.file_name();
-            let id = name.to_str().and_then(|name| name.strip_suffix(".log"));
+            let id = name.to_str().and_then(|name| name.strip_suffix(&ending));
             if let Some(id) = id.and_then(CallId::from_file_name) {
                 logs.push((FileStamp::at(&entry.path()).map(|stamp| stamp.modified), id));
             }
@@ -99,7 +113,14 @@ impl Logs {
     }
 
     pub(super) fn file_of(&self, id: &CallId) -> PathBuf {
-        self.0.join(format!("{id}.log"))
+        self.folder.join(format!("{id}{}", self.ending()))
+    }
+
+    fn ending(&self) -> String {
+        match self.stage {
+            Some(stage) => format!(".stage{}", stage.suffix()),
+            None => ".log".into(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::StageError;
 use super::open::OpenStage;
+use super::open::Writer;
 use super::staged_path::StagedPath;
 use super::state::Stage;
 use crate::conversation::{Base, Role};
@@ -36,7 +37,7 @@ impl OpenStage {
         self.stage().catch_up_view()?;
         self.merge()?;
         self.stage().fail_if_view_lacks_any()?;
-        self.begin_write()?;
+        self.begin_write(Writer::Agent)?;
         self.remove_compiled_python()?;
         self.withhold_users_builds(files.keys())
     }
@@ -91,6 +92,7 @@ impl Stage {
                 ..Base::at(users.state())
             },
             base_content: Some(users),
+            before_overlap: None,
         })
     }
 

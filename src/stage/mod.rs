@@ -51,7 +51,7 @@ mod visit;
 
 pub use error::StageError;
 pub use folder::StageFolder;
-pub use open::OpenStage;
+pub use open::{OpenStage, Writer};
 pub use project_state::fingerprint_of_project;
 pub use review::{
     ByDefault, Choices, Conflict, ReviewerFinding, RowCounts, StagedChanges, StagedFile, Summary,

@@ -13,7 +13,7 @@ use super::visit;
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
-use crate::recording::Recording;
+use crate::recording::{Logs, Recording};
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
 use crate::tree::Change;
@@ -22,6 +22,13 @@ use crate::{disk, lock};
 
 /// With this much room left under the quota, a look at the disk's free bytes saves a count.
 const SAFE_DISTANCE: u64 = 1_000_000_000;
+
+/// Whose program writes to a view. Undo follows only the agent's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    Agent,
+    User,
+}
 
 /// An open stage. Its sub-agents share it. Every method that can fail blocks.
 pub struct OpenStage {
@@ -209,7 +216,7 @@ impl OpenStage {
     }
 
     /// Makes ready for a program that may build, and that may write to the view.
-    pub fn begin_command(&self) -> Result<(), StageError> {
+    pub fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
         self.with_view(|book, view| {
             let mut meanwhile = lock(&self.meanwhile);
             if meanwhile.has_user_built(view, book) {
@@ -217,23 +224,28 @@ impl OpenStage {
             }
             Ok(())
         })?;
-        self.begin_write()
+        self.begin_write(writer)
     }
 
     /// Notes that the view is about to be written, in case redraft is killed meanwhile.
-    pub fn begin_write(&self) -> Result<(), StageError> {
+    pub fn begin_write(&self, writer: Writer) -> Result<(), StageError> {
         self.with_view(|book, _| {
             book.is_unsaved |= !book.record.may_have_unseen_changes;
             book.record.may_have_unseen_changes = true;
+            if writer == Writer::Agent {
+                book.is_unsaved |= !book.record.is_agent_at_work;
+                book.record.is_agent_at_work = true;
+            }
             Ok(())
         })
     }
 
-    /// Returns what has changed for undo. Of commands that overlap, each gets the changes since the
-    /// last one ended.
+    /// Returns what has changed for undo, and keeps that in the logs if there are any. Of commands that
+    /// overlap, each gets the changes since the last one ended.
     pub fn end_command(
         &self,
         blobs: &BlobStore,
+        logs: Option<&Logs>,
         secrets: &Secrets,
     ) -> Result<Recording, StageError> {
         self.with_view(|book, view| {
@@ -244,6 +256,10 @@ impl OpenStage {
                 cautions::note_added_secret(book, &change.path, secrets);
             }
             recording.sync(blobs);
+            // Once the record is stored, no look finds these changes again. Nobody undoes a check.
+            if let Some(logs) = logs.filter(|_| book.folder.owner().is_none()) {
+                logs.keep(&mut recording);
+            }
             Ok(recording)
         })
     }

@@ -25,6 +25,9 @@ pub struct Record {
     pub view: Option<StoredView>,
     /// A command has begun since the whole view was last looked at.
     pub may_have_unseen_changes: bool,
+    /// One of those commands is the agent's, so what a kill leaves unseen belongs to its turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_agent_at_work: bool,
     /// The branches, tags and stashes that only the stage has.
     pub own_refs: Vec<OwnRef>,
     /// The branch that the project was on when the first of the present changes was made.

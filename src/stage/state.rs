@@ -67,6 +67,12 @@ impl Stage {
             && (state.book.record.may_have_unseen_changes || self.folder.is_visited())
     }
 
+    /// Whether the view may have changes that undo knows nothing of, and that are surely the agent's.
+    pub fn may_have_agents_changes(&self) -> bool {
+        let record = &self.state().book.record;
+        record.is_agent_at_work && record.view.is_some() && !self.folder.is_visited()
+    }
+
     pub fn count_rows(&self) -> RowCounts {
         let mut state = self.state();
         let count = state
@@ -85,6 +91,7 @@ impl Stage {
             Some(view) if book.record.may_have_unseen_changes || is_visited => {
                 view.observe(book, Depth::Everything, None)?;
                 book.record.may_have_unseen_changes = has_jobs || has_visitor;
+                book.record.is_agent_at_work &= has_jobs;
                 book.is_unsaved = true;
                 Ok(true)
             }

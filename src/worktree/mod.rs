@@ -23,9 +23,11 @@ pub use project_files::ProjectFiles;
 use tokio::sync::RwLock;
 
 use crate::conversation::WorktreeId;
+use crate::lock;
 use crate::mcp::McpHub;
 use crate::process::Jobs;
 use crate::project::Project;
+use crate::stage::Writer;
 use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StagedChanges};
 use crate::store::BlobStore;
 use crate::tools::Editor;
@@ -76,6 +78,7 @@ impl Worktree {
         let mut child = Self::of_project(Arc::clone(&self.project_files));
         stage.add_jobs(child.jobs.counter());
         child.sandbox.set_saved_output(self.sandbox.saved_output());
+        *lock(&child.recorder.logs) = self.logs().of_stage(stage.stage().folder().id());
         child.stage = Some(Arc::new(stage));
         Ok((child, warnings))
     }
@@ -152,8 +155,8 @@ impl Worktree {
 
     /// Tells a stage that a program is about to write to it. On a full disk the program still has to
     /// run, since it may be the one that frees room.
-    async fn begin_command(&self) -> Result<(), StageError> {
-        match self.in_stage(OpenStage::begin_command).await {
+    async fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
+        match self.in_stage(move |open| open.begin_command(writer)).await {
             Err(error) if error.is_disk_full() => Ok(()),
             begun => begun,
         }

@@ -9,6 +9,7 @@ use crate::effect::RemoteCall;
 use crate::files::digest;
 use crate::mcp::{McpHub, User};
 use crate::policy::{Confinement, run_by};
+use crate::stage::Writer;
 
 impl Worktree {
     /// `hub` has the servers of the project.
@@ -42,7 +43,7 @@ impl Worktree {
                  run outside the sandbox. The user has to apply that change first"
             ));
         }
-        if let Err(error) = self.begin_command().await {
+        if let Err(error) = self.begin_command(Writer::Agent).await {
             return Report::failed(error);
         }
         let folder = self.workspace().working_folder(None);
@@ -55,7 +56,7 @@ impl Worktree {
             None => return Report::not_run(),
         };
         let report = hub.call(call, context.limits, context.stop, &user).await;
-        report.with_undo(record_in_stage(self, context).await)
+        report.with_undo(record_in_stage(self, Writer::Agent, context).await)
     }
 
     /// A script of this server's that the stage has in another version than the project.

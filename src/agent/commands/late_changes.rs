@@ -18,20 +18,30 @@ pub async fn record(
         .recent()
         .iter()
         .filter_map(|message| message.undo_record());
-    let stored = records.flat_map(UndoRecord::logs).cloned().collect();
+    let mut stored = Vec::from_iter(records.flat_map(UndoRecord::logs).cloned());
     let context = run_context(setup, &setup.settings().limits, None, frontend);
     let mut record = UndoRecord::default();
     // What has changed in the project belongs to the attempt that is chosen.
     if frontend.attempt().is_none() {
         record = worktrees
             .project()
-            .take_late_changes(stored, &context)
+            .take_late_changes(stored.clone(), &context)
             .await;
     }
+    worktrees.recover_stage(frontend).await;
+    let mut by_jobs = UndoRecord::default();
     if let Some(stage) = worktrees.stage_if_open() {
         stage.collect_changes_of_jobs(&context).await;
-        record.append(stage.take_collected(&context).await);
+        by_jobs = stage.take_collected(&context).await;
+        stored.extend(by_jobs.logs().cloned());
     }
+    let (project, stage) = (worktrees.project(), worktrees.stage_folder().id());
+    record.append(
+        project
+            .take_logs_of_stage(stage, &stored, context.limits)
+            .await,
+    );
+    record.append(by_jobs);
     if !record.is_empty() {
         let id = CallId::random();
         let message = Message::LateChanges { id, record };

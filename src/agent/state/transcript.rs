@@ -138,11 +138,11 @@ impl Transcript {
         // The front end hears of a failure to save, and saving is tried again.
         if self.save(frontend).await.is_ok() && self.session.is_stored() {
             let logs = Logs::of_session(self.session.folder());
-            message
-                .undo_record()
-                .into_iter()
-                .flat_map(UndoRecord::logs)
-                .for_each(|id| logs.remove(id));
+            let logs_of_stage = logs.of_stage(self.session.stage());
+            for id in message.undo_record().into_iter().flat_map(UndoRecord::logs) {
+                logs.remove(id);
+                logs_of_stage.remove(id);
+            }
         }
         frontend.emit(Event::Message(message));
     }

@@ -149,6 +149,7 @@ impl Worktrees {
             frontend.notify(notice);
         }
         frontend.warn_of_all(warnings);
+        self.log_unreported_changes(&open, frontend).await;
         *lock(&self.open_stage) = Some(open.clone());
         Ok(open)
     }
@@ -267,15 +268,16 @@ impl Worktrees {
         let Some(stage) = lock(&self.stage).clone() else {
             return;
         };
-        if let Err(error) = self.store_and_close(&stage).await {
+        if let Err(error) = self.store_and_close(&stage, frontend).await {
             frontend.warn(error.to_string());
         }
         *lock(&self.stage) = None;
     }
 
-    async fn store_and_close(&self, stage: &Stage) -> Result<(), StageError> {
+    async fn store_and_close(&self, stage: &Stage, frontend: &Frontend) -> Result<(), StageError> {
         if let Some(open) = self.stage_if_open() {
             open.close().await;
+            self.log_unreported_changes(&open, frontend).await;
             open.in_stage(OpenStage::look).await?;
         }
         self.stop_stage().await;
@@ -283,6 +285,27 @@ impl Worktrees {
             self.remove_stage().await?;
         }
         Ok(())
+    }
+
+    /// This has to come before a look, which would take those changes in and keep nothing for undo.
+    async fn log_unreported_changes(&self, open: &Worktree, frontend: &Frontend) {
+        let setup = self.setup.get();
+        let (limits, secrets) = (setup.settings().limits, setup.secrets());
+        if let Err(error) = open.log_unreported_changes(&limits, secrets).await {
+            frontend.warn(error.to_string());
+        }
+    }
+
+    /// Opens a stage in which the agent was at work when redraft was killed, so that its logs are whole.
+    pub async fn recover_stage(&self, frontend: &Frontend) {
+        if self.stage_if_open().is_none()
+            && self.folder.exists()
+            && let Ok(stage) = self.load_stage().await
+            && stage.may_have_agents_changes()
+        {
+            // The command that needs the stage says why it cannot be opened.
+            let _ = self.open_stage(frontend).await;
+        }
     }
 
     /// Takes the stage in hand as its record has it.

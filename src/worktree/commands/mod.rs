@@ -35,6 +35,7 @@ use crate::conversation::Report;
 use crate::effect::{JobAction, JobInput, Program, Rerun, Run};
 use crate::policy::{Approved, Confinement};
 use crate::process::{Exit, JobError, Jobs};
+use crate::stage::Writer;
 
 impl Worktree {
     pub fn jobs(&self) -> &Jobs {
@@ -117,14 +118,14 @@ impl Worktree {
         let confinement = approved.confinement().clone();
         let run = Arc::new(approved.into_effect());
         let launched = async {
-            self.begin_command().await?;
+            self.begin_command(Writer::User).await?;
             self.launch(&run, &confinement, context).await
         };
         match launched.await {
             Ok(Launched::Running(report, _)) => *report,
             Ok(Launched::Ended(mut finished)) => {
                 if self.stage.is_some() {
-                    staging::add_changes(self, &mut finished.report, context).await;
+                    staging::add_changes(self, Writer::User, &mut finished.report, context).await;
                 }
                 finished.report
             }

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::conversation::{Report, Uncovered, UndoRecord};
+use crate::config::Limits;
+use crate::conversation::{CallId, Report, StageId, Uncovered, UndoRecord, WorktreeId};
 use crate::effect::Run;
+use crate::recording::replay;
+use crate::secrets::Secrets;
+use crate::stage::{StageError, Writer};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -13,8 +17,13 @@ const FOREIGN_FILE_ERRORS: [&str; 2] = ["Value too large for defined data type",
 const FOREIGN_FILE_ADVICE: &str = "[In the stage, an ignored file of another user or group cannot be written. Tell the user which.]";
 
 /// Adds to a command's report what it has changed in the stage.
-pub async fn add_changes(worktree: &Worktree, report: &mut Report, context: &RunContext<'_>) {
-    report.for_undo = record_in_stage(worktree, context).await;
+pub async fn add_changes(
+    worktree: &Worktree,
+    writer: Writer,
+    report: &mut Report,
+    context: &RunContext<'_>,
+) {
+    report.for_undo = record_in_stage(worktree, writer, context).await;
     let output = &report.for_model.output;
     if FOREIGN_FILE_ERRORS
         .iter()
@@ -52,13 +61,18 @@ pub async fn note_reverted_work(
 }
 
 /// Has the stage record what a program has just changed, and returns that for undo.
-pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> UndoRecord {
+pub async fn record_in_stage(
+    worktree: &Worktree,
+    writer: Writer,
+    context: &RunContext<'_>,
+) -> UndoRecord {
     let blobs = Arc::clone(worktree.blobs());
     let _in_use = blobs.begin_command(context.limits.undo_bytes);
     let mut record = worktree.take_collected(context).await;
     let secrets = context.secrets.clone();
+    let logs = (writer == Writer::Agent).then(|| worktree.logs());
     let ended = worktree
-        .in_stage(move |stage| stage.end_command(&blobs, &secrets))
+        .in_stage(move |stage| stage.end_command(&blobs, logs.as_ref(), &secrets))
         .await;
     record.append(match ended {
         Ok(recording) => context.finish_recording(recording, worktree).await,
@@ -68,4 +82,51 @@ pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> U
         }
     });
     record
+}
+
+impl Worktree {
+    /// Leaves in a log what the agent has changed in this stage since its last report: the work of a
+    /// call that redraft was killed in, or the last of a job's.
+    pub async fn log_unreported_changes(
+        &self,
+        limits: &Limits,
+        secrets: &Secrets,
+    ) -> Result<(), StageError> {
+        let (blobs, logs, secrets) = (Arc::clone(self.blobs()), self.logs(), secrets.clone());
+        let _in_use = self.blobs().begin_command(limits.undo_bytes);
+        self.in_stage(move |open| {
+            if open.stage().may_have_agents_changes() {
+                open.end_command(&blobs, Some(&logs), &secrets)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Returns what the logs of one of this project's stages hold, but for the `stored` ones.
+    pub async fn take_logs_of_stage(
+        &self,
+        stage: StageId,
+        stored: &[CallId],
+        limits: &Limits,
+    ) -> UndoRecord {
+        let mut context = self.record_context(limits);
+        context.logs = context.logs.of_stage(stage);
+        let stored = stored.to_vec();
+        crate::blocking(move || {
+            let mut record = UndoRecord::default();
+            for id in context.logs.list() {
+                if !stored.contains(&id) {
+                    let package = context.workspace.extent().package();
+                    record.append(replay(id, &context).into_record(
+                        WorktreeId::Stage,
+                        package,
+                        &context.blobs,
+                    ));
+                }
+            }
+            record
+        })
+        .await
+    }
 }

@@ -20,6 +20,7 @@ use crate::policy::Confinement;
 use crate::process::{Job, Witness};
 use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
 use crate::session::SavedOutput;
+use crate::stage::Writer;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -73,7 +74,7 @@ impl Worktree {
             return Ok(Tracking::NotNeeded);
         }
         if self.stage.is_some() {
-            self.begin_command().await?;
+            self.begin_command(Writer::Agent).await?;
             return Ok(Tracking::InStage);
         }
         if is_journaled(confinement) {
@@ -102,7 +103,7 @@ impl Worktree {
     ) {
         let method = match tracking {
             Tracking::NotNeeded => return,
-            Tracking::InStage => return add_changes(self, report, context).await,
+            Tracking::InStage => return add_changes(self, Writer::Agent, report, context).await,
             Tracking::InProject(method) => method,
         };
         if let Some(warning) = self.collect(method, context.limits).await {
@@ -133,7 +134,7 @@ impl Worktree {
     /// What jobs have changed so far has to be recorded before a file tool's change is.
     pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
         if self.stage.is_some() && self.jobs.has_had_any() {
-            let record = record_in_stage(self, context).await;
+            let record = record_in_stage(self, Writer::Agent, context).await;
             lock(&self.recorder.by_staged_jobs).append(record);
         } else if self.recorder.journal.live_log().is_some()
             && let Some(warning) = self.collect(Method::Journal, context.limits).await

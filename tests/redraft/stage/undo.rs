@@ -225,3 +225,125 @@ fn the_undo_of_an_apply_stages_what_the_user_has_taken_out_of_the_project_themse
         assert_eq!(world.stage(&["diff"]), staged);
     }
 }
+
+#[test]
+fn the_way_back_from_what_the_user_has_copied_into_the_project_has_a_caution() {
+    for is_merged in [false, true] {
+        for world in each_kind() {
+            world.staged([set_line(1, "one"), write("other", "1")]);
+            let copied = app_with(&[(1, "one")]);
+            world.put("app.py", &copied);
+            if is_merged {
+                world.staged_again([]);
+            }
+            for _ in 0..2 {
+                world.redraft(&["undo"]).ends_with(0);
+                let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+                assert_has(refused.stderr, "you have copied into the project");
+                assert_eq!(world.text("app.py"), copied);
+                world.redraft(&["redo"]).ends_with(0);
+                assert!(!world.stage(&["diff"]).contains("app.py"));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_undo_of_a_later_turn_has_no_caution_for_an_earlier_one_that_the_user_has_copied() {
+    for world in each_kind() {
+        world.staged([set_line(1, "one")]);
+        world.staged_again([set_line(10, "two")]);
+        world.staged_again([set_line(30, "three")]);
+        world.put("app.py", app_with(&[(1, "one")]));
+        world.redraft(&["undo"]).ends_with(0);
+        world.stage(&["apply"]);
+        assert_eq!(world.text("app.py"), app_with(&[(1, "one"), (10, "two")]));
+    }
+}
+
+/// Kills redraft once a command or a hook has paused.
+fn kill_in_pause(world: &World, answers: impl IntoIterator<Item = Answer>) {
+    let mut redraft = world.start(&["--mode", "stage", "-c", "go on"], answers);
+    until("the pause", || world.signals().join("ready").exists());
+    redraft.kill().and_then(|()| redraft.wait()).unwrap();
+}
+
+#[track_caller]
+fn assert_undo_leads_to(world: &World, patch: &str) {
+    let said = world.redraft(&["undo"]).ends_with(0).stdout;
+    assert!(!said.contains("Not covered"), "{said}");
+    assert_eq!(world.stage(&["diff"]), patch, "{said}");
+}
+
+#[test]
+fn a_command_that_redraft_was_killed_in_is_undone_and_redone() {
+    for looks_first in [false, true] {
+        for world in each_kind_for_commands() {
+            world.staged([set_line(1, "one")]);
+            let first = world.stage(&["diff"]);
+            let command = format!("echo 1 > new; rm app.py; {}", world.pause());
+            kill_in_pause(&world, [write("early", "1"), shell(&command)]);
+            if looks_first {
+                assert_has(world.stage(&["diff"]), "b/new");
+            }
+            assert_undo_leads_to(&world, &first);
+            world.redraft(&["redo"]).ends_with(0);
+            world.stage(&["apply"]);
+            assert!(world.text("new") == "1\n" && !world.project.join("app.py").exists());
+        }
+    }
+}
+
+#[test]
+fn a_staged_call_is_undone_though_redraft_was_killed_in_the_hook_after_it() {
+    for call in [|| write("new", "1"), || shell("echo 1 > new")] {
+        for world in each_kind_for_commands() {
+            world.staged([set_line(1, "one")]);
+            let first = world.stage(&["diff"]);
+            let hook = json!(format!("echo 2 >> new; {}", world.pause()));
+            let settings = world.home.join("config.toml");
+            let earlier = std::fs::read_to_string(&settings).unwrap();
+            std::fs::write(
+                settings,
+                format!("{earlier}[[hooks]]\non = \"after_tool\"\ncommand = {hook}"),
+            )
+            .unwrap();
+            kill_in_pause(&world, [call()]);
+            assert_undo_leads_to(&world, &first);
+        }
+    }
+}
+
+#[test]
+fn what_a_job_writes_as_it_is_stopped_is_undone() {
+    for world in each_kind_for_commands() {
+        let (signals, pause) = (world.signals(), world.pause());
+        let work = format!("trap 'echo 1 > last; exit' TERM; {pause}");
+        let wait = format!(
+            "until [ -e {}/ready ]; do sleep 0.01; done",
+            signals.display()
+        );
+        world.staged([job(&work), shell(&wait)]);
+        assert_has(world.stage(&["diff"]), "b/last");
+        assert_undo_leads_to(&world, "");
+    }
+}
+
+#[test]
+fn the_users_own_command_is_no_part_of_a_turn_even_if_redraft_is_killed_in_it() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one")]);
+        let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(140, 40));
+        terminal.see("1 file staged");
+        terminal.command("!echo 1 > whole", "That ran in the stage");
+        terminal.submit(&format!("!echo 1 > half; {}", world.pause()));
+        until("the pause", || world.signals().join("ready").exists());
+        drop(terminal);
+        world.redraft(&["undo"]).ends_with(0);
+        let staged = world.stage(&["diff"]);
+        assert!(
+            staged.contains("b/whole") && staged.contains("b/half") && !staged.contains("app.py"),
+            "{staged}"
+        );
+    }
+}
