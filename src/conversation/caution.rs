@@ -34,8 +34,8 @@ pub enum Caution {
     Stashed,
     #[error("a git command has taken out edits of yours that were not committed")]
     Reverted,
-    #[error("it takes back an undone change that you have copied into the project yourself")]
-    TakesBackCopied,
+    #[error("an undo has taken out a change that your project has too")]
+    UndoneInProject,
     #[error("it replaces a file of yours that git ignores")]
     ReplacesIgnored,
     #[error(

@@ -120,6 +120,7 @@ impl OldChange {
             after: self.after.upgrade(self.folder_mode_after),
             by_command: self.by_command,
             may_be_users: false,
+            was_only_staged: false,
             is_same_file: false,
             area: Default::default(),
             moved_from: self.moved_from.map(StoredName::into_path),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Operation, Role, StageDelta};
-use crate::tree::{Contents, FileState, Rebased, merge};
+use crate::conversation::{Base, BaseChange, Caution, Operation, Role, StageDelta};
+use crate::tree::{Change, Contents, FileState, Rebased, merge};
 
 /// The paths that the operations name. One that is missing here cannot be changed, and is skipped.
 #[derive(Default)]
@@ -31,6 +31,9 @@ impl Rebase {
             if let Some(staged) = self.stage.get_mut(&change.path) {
                 staged.file.add(change, contents);
                 staged.is_file_changed = true;
+                if purpose.is_undo() && change.was_only_staged {
+                    staged.warn_if_project_has(&change.invert(), contents);
+                }
             }
         }
         for change in &delta.bases {
@@ -88,6 +91,17 @@ impl RebasedInStage {
         self.base.version != self.file.wanted
     }
 
+    /// The user may have copied a change into the project, or merged its branch. Its undo then stages
+    /// the way back from their own work.
+    fn warn_if_project_has(&mut self, undone: &Change, contents: &mut Contents<'_>) {
+        let Base {
+            version, cautions, ..
+        } = &mut self.base;
+        if !cautions.contains(&Caution::UndoneInProject) && undone.is_partly_in(version, contents) {
+            cautions.push(Caution::UndoneInProject);
+        }
+    }
+
     /// Undoes an apply. If the user has taken its change out of the project themselves, the file
     /// lacks it too, and gets it back here.
     fn stage_again(&mut self, change: &BaseChange, contents: &mut Contents<'_>) {
@@ -125,7 +139,6 @@ mod tests {
 
     use super::*;
     use crate::conversation::{Direction, UndoRecord, WorktreeId};
-    use crate::tree::Change;
 
     /// Reads a step such as "apply a>b".
     fn operation(step: &str, contents: &mut Contents<'_>) -> Operation {

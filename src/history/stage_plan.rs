@@ -12,7 +12,7 @@ use super::files::{BulkPaths, FilePlan, Found};
 use super::rebase::RebasedInStage;
 use super::sources::Sources;
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Caution, Operation, StageDelta, WorktreeId};
+use crate::conversation::{Base, BaseChange, Operation, StageDelta, WorktreeId};
 use crate::files::Node;
 use crate::stage::{Stage, StagedPath};
 use crate::store::BlobStore;
@@ -112,25 +112,6 @@ impl PathUpdate {
                 ..Base::at(self.wanted.file.state())
             };
         }
-        self.note_what_user_has_copied();
-    }
-
-    /// The undo of a change that the user has copied into the project stages the way back from it.
-    fn note_what_user_has_copied(&mut self) {
-        let StagedPath {
-            file,
-            base,
-            base_content: Some(users),
-            before_overlap: Some(earlier),
-        } = &mut self.wanted
-        else {
-            return;
-        };
-        base.cautions
-            .retain(|caution| *caution != Caution::TakesBackCopied);
-        if !file.has_change(earlier, users) {
-            base.cautions.push(Caution::TakesBackCopied);
-        }
     }
 
     fn is_staged(&self) -> bool {
@@ -180,10 +161,8 @@ impl StagePlan {
                 continue;
             };
             let base_content = sources.node(&base.version);
-            let stays_on_base = purpose != Purpose::New && base.version == present.base.version;
             let wanted = StagedPath {
                 file: present.file.clone(),
-                before_overlap: present.before_overlap.clone().filter(|_| stays_on_base),
                 base,
                 base_content,
             };

@@ -22,7 +22,7 @@ pub fn run_as_helper() -> Option<std::process::ExitCode> {
 /// A new stage that is ready for its first turn.
 pub struct OpenStage {
     open: stage::OpenStage,
-    blobs: BlobStore,
+    blobs: Arc<BlobStore>,
     project: Project,
     workspace: Arc<Workspace>,
     runtime: tokio::runtime::Runtime,
@@ -50,7 +50,7 @@ impl OpenStage {
         open.merge().expect("a merge");
         Self {
             open,
-            blobs: BlobStore::new(home.into(), u64::MAX),
+            blobs: Arc::new(BlobStore::new(home.into(), u64::MAX)),
             project,
             workspace,
             runtime,
@@ -67,14 +67,12 @@ impl OpenStage {
             .begin_command(stage::Writer::Agent)
             .expect("a stored record");
         command();
-        let recording = self
-            .open
-            .end_command(
-                &self.blobs,
-                None,
-                &crate::secrets::Secrets::new(String::new),
-            )
-            .expect("a look");
+        let for_undo = stage::ForUndo {
+            blobs: Arc::clone(&self.blobs),
+            logs: crate::recording::Logs::of_session(self.open.stage().folder().path()),
+            secrets: crate::secrets::Secrets::new(String::new),
+        };
+        let recording = self.open.end_command(&for_undo).expect("a look");
         recording.delta.0.len()
     }
 

@@ -116,6 +116,7 @@ impl Logs {
         self.folder.join(format!("{id}{}", self.ending()))
     }
 
+    /// All logs lie in one folder, so a file's name says which worktree it is about.
     fn ending(&self) -> String {
         match self.stage {
             Some(stage) => format!(".stage{}", stage.suffix()),

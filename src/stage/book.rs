@@ -183,23 +183,6 @@ impl Book {
         Node::merge(&base, with_overlap.as_ref().unwrap_or(users), staged)
     }
 
-    /// What the user's version would be without the part of the staged change that it has taken in, if
-    /// it has taken in any. `merged` is the result of [`Self::merge`].
-    pub fn before_overlap(
-        &self,
-        entry: &Entry,
-        staged: &Node,
-        merged: &Node,
-        users: &Node,
-    ) -> Option<Node> {
-        let first_base = self
-            .pins
-            .node(entry.before_overlap.as_ref().unwrap_or(&entry.base))?;
-        // To take the staged change out again gives the user's version, unless they overlap.
-        Node::merge(staged, merged, &first_base)
-            .filter(|node| node != users && !(node.is_folder() && users.is_folder()))
-    }
-
     /// Where the view's own files have this path, which they may have from before a move of the
     /// project within its repository.
     fn in_own_files(&self, path: &Path) -> Option<PathBuf> {

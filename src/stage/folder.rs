@@ -70,6 +70,10 @@ impl StageFolder {
         }
     }
 
+    pub(super) fn is_for_checks(&self) -> bool {
+        self.owner.is_some()
+    }
+
     pub(super) fn owner(&self) -> Option<&Self> {
         self.owner.as_deref()
     }

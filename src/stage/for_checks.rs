@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use super::error::StageError;
 use super::open::OpenStage;
-use super::open::Writer;
 use super::staged_path::StagedPath;
 use super::state::Stage;
 use crate::conversation::{Base, Role};
@@ -37,7 +36,7 @@ impl OpenStage {
         self.stage().catch_up_view()?;
         self.merge()?;
         self.stage().fail_if_view_lacks_any()?;
-        self.begin_write(Writer::Agent)?;
+        self.begin_write()?;
         self.remove_compiled_python()?;
         self.withhold_users_builds(files.keys())
     }
@@ -92,7 +91,6 @@ impl Stage {
                 ..Base::at(users.state())
             },
             base_content: Some(users),
-            before_overlap: None,
         })
     }
 

@@ -48,10 +48,11 @@ mod tidy;
 mod trash;
 mod view;
 mod visit;
+mod writers;
 
 pub use error::StageError;
 pub use folder::StageFolder;
-pub use open::{OpenStage, Writer};
+pub use open::OpenStage;
 pub use project_state::fingerprint_of_project;
 pub use review::{
     ByDefault, Choices, Conflict, ReviewerFinding, RowCounts, StagedChanges, StagedFile, Summary,
@@ -63,3 +64,4 @@ pub use tidy::tidy;
 pub use trash::empty_trash;
 pub use view::MakeOptions;
 pub use visit::Visit;
+pub use writers::{ForUndo, Writer};

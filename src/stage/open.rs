@@ -8,27 +8,18 @@ use super::cautions;
 use super::error::StageError;
 use super::review::StagedChanges;
 use super::state::Stage;
-use super::view::{self, Depth, MakeOptions, Meanwhile, Place, ViewFiles};
+use super::view::{self, MakeOptions, Meanwhile, Place, ViewFiles};
 use super::visit;
+use super::writers::{AgentsPrograms, Writer};
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
-use crate::recording::{Logs, Recording};
-use crate::secrets::Secrets;
-use crate::store::BlobStore;
 use crate::tree::Change;
 use crate::workspace::{GitVersions, View, Workspace};
 use crate::{disk, lock};
 
 /// With this much room left under the quota, a look at the disk's free bytes saves a count.
 const SAFE_DISTANCE: u64 = 1_000_000_000;
-
-/// Whose program writes to a view. Undo follows only the agent's.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Writer {
-    Agent,
-    User,
-}
 
 /// An open stage. Its sub-agents share it. Every method that can fail blocks.
 pub struct OpenStage {
@@ -41,6 +32,7 @@ pub struct OpenStage {
     borrowed: Mutex<Vec<PathBuf>>,
     /// The agent and each of its sub-agents have jobs of their own.
     jobs: Mutex<Vec<JobCounter>>,
+    pub(super) agent: Mutex<AgentsPrograms>,
     /// The stage's growth when it was last counted, and the disk's free bytes then.
     last_count: Mutex<Option<(u64, u64)>>,
 }
@@ -72,8 +64,9 @@ impl OpenStage {
             .map(ViewFiles::borrowed_folders)
             .unwrap_or_default();
         let project = place.view.original.join(state.book.extent().package());
+        let agent = AgentsPrograms::left_by(&state.book.record.writers);
         drop(state);
-        if stage.folder().owner().is_none() {
+        if !stage.folder().is_for_checks() {
             visit::open_entrance(stage.folder(), &place, &project);
         }
         let open = Self {
@@ -84,6 +77,7 @@ impl OpenStage {
             place,
             meanwhile: Mutex::default(),
             jobs: Mutex::default(),
+            agent: Mutex::new(agent),
         };
         Ok((open, warnings))
     }
@@ -183,7 +177,7 @@ impl OpenStage {
     /// Merges the project's changes into the view. The user's message is the moment for that.
     pub fn merge(&self) -> Result<(), StageError> {
         self.look()?;
-        let has_jobs = self.has_jobs();
+        let has_jobs = self.has_jobs() || self.stage.folder().is_visited();
         self.with_view(|book, view| {
             if !view.take_is_fresh() {
                 self.place.refresh()?;
@@ -217,50 +211,22 @@ impl OpenStage {
 
     /// Makes ready for a program that may build, and that may write to the view.
     pub fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
+        self.note_command_of(writer)?;
         self.with_view(|book, view| {
             let mut meanwhile = lock(&self.meanwhile);
             if meanwhile.has_user_built(view, book) {
                 meanwhile.mark_changes_as_new(view, book);
             }
-            Ok(())
-        })?;
-        self.begin_write(writer)
-    }
-
-    /// Notes that the view is about to be written, in case redraft is killed meanwhile.
-    pub fn begin_write(&self, writer: Writer) -> Result<(), StageError> {
-        self.with_view(|book, _| {
-            book.is_unsaved |= !book.record.may_have_unseen_changes;
-            book.record.may_have_unseen_changes = true;
-            if writer == Writer::Agent {
-                book.is_unsaved |= !book.record.is_agent_at_work;
-                book.record.is_agent_at_work = true;
-            }
+            book.note_writer(writer);
             Ok(())
         })
     }
 
-    /// Returns what has changed for undo, and keeps that in the logs if there are any. Of commands that
-    /// overlap, each gets the changes since the last one ended.
-    pub fn end_command(
-        &self,
-        blobs: &BlobStore,
-        logs: Option<&Logs>,
-        secrets: &Secrets,
-    ) -> Result<Recording, StageError> {
-        self.with_view(|book, view| {
-            book.record.may_have_unseen_changes = true;
-            let mut recording = Recording::default();
-            view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
-            for change in recording.delta.iter() {
-                cautions::note_added_secret(book, &change.path, secrets);
-            }
-            recording.sync(blobs);
-            // Once the record is stored, no look finds these changes again. Nobody undoes a check.
-            if let Some(logs) = logs.filter(|_| book.folder.owner().is_none()) {
-                logs.keep(&mut recording);
-            }
-            Ok(recording)
+    /// Notes that a file tool is about to write to the view, in case redraft is killed meanwhile.
+    pub fn begin_write(&self) -> Result<(), StageError> {
+        self.with_view(|book, _| {
+            book.note_writer(Writer::Agent);
+            Ok(())
         })
     }
 
@@ -291,11 +257,11 @@ impl OpenStage {
         recover(self.view(), &self.stage.folder().journal())
     }
 
-    fn has_jobs(&self) -> bool {
-        lock(&self.jobs).iter().any(|jobs| jobs.running() > 0) || self.stage.folder().is_visited()
+    pub(super) fn has_jobs(&self) -> bool {
+        lock(&self.jobs).iter().any(|jobs| jobs.running() > 0)
     }
 
-    fn with_view<T>(
+    pub(super) fn with_view<T>(
         &self,
         step: impl FnOnce(&mut Book, &mut ViewFiles) -> Result<T, StageError>,
     ) -> Result<T, StageError> {

@@ -25,9 +25,8 @@ pub struct Record {
     pub view: Option<StoredView>,
     /// A command has begun since the whole view was last looked at.
     pub may_have_unseen_changes: bool,
-    /// One of those commands is the agent's, so what a kill leaves unseen belongs to its turn.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_agent_at_work: bool,
+    pub writers: Writers,
     /// The branches, tags and stashes that only the stage has.
     pub own_refs: Vec<OwnRef>,
     /// The branch that the project was on when the first of the present changes was made.
@@ -37,6 +36,15 @@ pub struct Record {
     pub is_review_shown: bool,
     /// The entries say what an earlier review showed.
     pub has_earlier_review: bool,
+}
+
+/// Who may have written to the view since it was last looked at. After a kill, this tells whether undo
+/// has to follow what is found there.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Writers {
+    pub has_agent: bool,
+    /// The user's `!` commands that have not been seen to end.
+    pub users_commands: usize,
 }
 
 /// How the files of a view were made.

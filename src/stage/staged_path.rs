@@ -22,8 +22,6 @@ pub struct StagedPath {
     pub base: Base,
     /// This is `None` if the base's content is not at hand.
     pub base_content: Option<Node>,
-    /// What the base would be, had the user not copied some of the staged change into the project.
-    pub before_overlap: Option<Node>,
 }
 
 impl Stage {
@@ -127,7 +125,6 @@ fn staged_path(book: &Book, path: &Path, folder: FolderAs) -> Result<StagedPath,
                 ..Base::at(users.state())
             },
             base_content: Some(users.clone()),
-            before_overlap: None,
             file: users,
         });
     };
@@ -138,11 +135,7 @@ fn staged_path(book: &Book, path: &Path, folder: FolderAs) -> Result<StagedPath,
     if let Ok(users) = book.users_version(path, &entry)
         && let Some(merged) = book.merge(&entry, &file, &users)
     {
-        let may_overlap = users.state() != entry.base || entry.before_overlap.is_some();
         return Ok(StagedPath {
-            before_overlap: may_overlap
-                .then(|| book.before_overlap(&entry, &file, &merged, &users))
-                .flatten(),
             file: merged,
             base: Base {
                 version: users.state(),
@@ -155,7 +148,6 @@ fn staged_path(book: &Book, path: &Path, folder: FolderAs) -> Result<StagedPath,
         file,
         base: entry.as_base(),
         base_content: book.pins.node(&entry.base),
-        before_overlap: None,
     })
 }
 
@@ -177,16 +169,12 @@ fn set_staged_path(
     if in_view.is_none() {
         pin(book, &staged.file, blobs)?;
     }
-    if let Some(earlier_base) = &staged.before_overlap {
-        pin(book, earlier_base, blobs)?;
-    }
     let on_same_base = earlier
         .as_ref()
         .filter(|entry| entry.base == staged.base.version);
     let entry = Entry {
         base: staged.base.version.clone(),
         staged: file,
-        before_overlap: staged.before_overlap.as_ref().map(Node::state),
         role: staged.base.role,
         cautions: staged.base.cautions.clone(),
         is_written: staged.base.is_written_by_tool,

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::book::Book;
 use super::error::StageError;
 use super::folder::StageFolder;
+use super::record::Writers;
 use super::review::{self, RowCounts, StagedChanges};
 use super::view::{Depth, ViewFiles};
 use super::{commits, installs, tidy, visit};
@@ -67,10 +68,10 @@ impl Stage {
             && (state.book.record.may_have_unseen_changes || self.folder.is_visited())
     }
 
-    /// Whether the view may have changes that undo knows nothing of, and that are surely the agent's.
-    pub fn may_have_agents_changes(&self) -> bool {
+    /// Whether the agent may have written to the view since the last look.
+    pub fn has_agent_written(&self) -> bool {
         let record = &self.state().book.record;
-        record.is_agent_at_work && record.view.is_some() && !self.folder.is_visited()
+        record.writers.has_agent && record.view.is_some()
     }
 
     pub fn count_rows(&self) -> RowCounts {
@@ -91,7 +92,9 @@ impl Stage {
             Some(view) if book.record.may_have_unseen_changes || is_visited => {
                 view.observe(book, Depth::Everything, None)?;
                 book.record.may_have_unseen_changes = has_jobs || has_visitor;
-                book.record.is_agent_at_work &= has_jobs;
+                if !has_jobs {
+                    book.record.writers = Writers::default();
+                }
                 book.is_unsaved = true;
                 Ok(true)
             }

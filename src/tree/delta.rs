@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Contents;
 use super::file_state::FileState;
+use super::merge::merge;
 use super::stored_name::{self, show_relative};
 
 /// Changes to one tree, in the order in which they are made. A path may come more than once.
@@ -43,6 +45,9 @@ pub struct Change {
     /// The user may have made it themselves, while the command ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_be_users: bool,
+    /// It was made in a stage, when the project had no part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_only_staged: bool,
     #[serde(default, skip_serializing_if = "Area::is_source")]
     pub area: Area,
     /// Nothing changes but how the file is known: a file tool reads what commands leave unread.
@@ -113,6 +118,7 @@ impl Change {
             after,
             by_command: false,
             may_be_users: false,
+            was_only_staged: false,
             area: Area::Source,
             is_same_file: false,
             moved_from: None,
@@ -143,6 +149,7 @@ impl Change {
         Self {
             by_command: self.by_command,
             may_be_users: self.may_be_users,
+            was_only_staged: self.was_only_staged,
             area: self.area,
             is_same_file: self.is_same_file,
             relinking: self.relinking.clone().map(|relinking| Relinking {
@@ -151,6 +158,14 @@ impl Change {
             }),
             ..Self::new(&self.path, self.after.clone(), self.before.clone())
         }
+    }
+
+    /// Whether this version of the path has the change already, or a part of it.
+    pub fn is_partly_in(&self, version: &FileState, contents: &mut Contents<'_>) -> bool {
+        // To make the change and take it out again gives the same version, unless they overlap.
+        merge(&self.before, version, &self.after, contents)
+            .and_then(|changed| merge(&self.after, &changed, &self.before, contents))
+            .is_ok_and(|without| without != *version && !version.is_folder())
     }
 
     /// Whether this does exactly the opposite of `other`.

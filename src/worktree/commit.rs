@@ -10,7 +10,6 @@ use crate::effect::{ChangeSet, EntryChange};
 use crate::files;
 use crate::policy::Approved;
 use crate::recording::WriteLog;
-use crate::stage::Writer;
 use crate::tools::as_if_saved;
 
 impl Worktree {
@@ -96,7 +95,7 @@ impl Worktree {
             && paths.iter().all(is_in_stage)
         {
             // A kill right after the write must not leave it unseen.
-            let _ = stage.begin_write(Writer::Agent);
+            let _ = stage.begin_write();
             disk::commit(
                 &stage.stage().folder().journal(),
                 &paths,

@@ -9,7 +9,7 @@ use crate::effect::RemoteCall;
 use crate::files::digest;
 use crate::mcp::{McpHub, User};
 use crate::policy::{Confinement, run_by};
-use crate::stage::Writer;
+use crate::stage::{OpenStage, Writer};
 
 impl Worktree {
     /// `hub` has the servers of the project.
@@ -56,7 +56,7 @@ impl Worktree {
             None => return Report::not_run(),
         };
         let report = hub.call(call, context.limits, context.stop, &user).await;
-        report.with_undo(record_in_stage(self, Writer::Agent, context).await)
+        report.with_undo(record_in_stage(self, OpenStage::end_command, context).await)
     }
 
     /// A script of this server's that the stage has in another version than the project.

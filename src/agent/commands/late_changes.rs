@@ -35,10 +35,11 @@ pub async fn record(
         by_jobs = stage.take_collected(&context).await;
         stored.extend(by_jobs.logs().cloned());
     }
+    // What was in the logs already is older than what the jobs have just been found to do.
     let (project, stage) = (worktrees.project(), worktrees.stage_folder().id());
     record.append(
         project
-            .take_logs_of_stage(stage, &stored, context.limits)
+            .read_logs_of_stage(stage, &stored, context.limits)
             .await,
     );
     record.append(by_jobs);

@@ -1,5 +1,6 @@
 //! Lets the user keep out of an undo or a commit what they have saved themselves while a command ran. A scan
-//! cannot tell that from the command's work, and nor can the journal for a file that is kept open.
+//! cannot tell that from the command's work, and nor can the journal for a file that is kept open, or a
+//! stage in which the user runs a program too.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -54,13 +55,12 @@ pub async fn leave_out(
         operation
             .git
             .retain(|change| !(change.may_be_users && own.contains(&change.folder)));
-        operation
-            .project
-            .0
-            .retain(|change| !(change.may_be_users && own.contains(&change.path)));
-        // The user has answered for these.
-        for change in &mut operation.project.0 {
-            change.may_be_users = false;
+        for files in [&mut operation.project.0, &mut operation.stage.files.0] {
+            files.retain(|change| !(change.may_be_users && own.contains(&change.path)));
+            // The user has answered for these.
+            for change in files {
+                change.may_be_users = false;
+            }
         }
         for change in &mut operation.git {
             change.may_be_users = false;
@@ -77,13 +77,8 @@ fn unsure_paths(record: &UndoRecord) -> BTreeSet<PathBuf> {
     };
     let mut paths = BTreeSet::new();
     for operation in &record.operations {
-        paths.extend(
-            operation
-                .project
-                .iter()
-                .filter(is_asked)
-                .map(|change| change.path.clone()),
-        );
+        let changes = operation.changes().map(|(_, change)| change);
+        paths.extend(changes.filter(is_asked).map(|change| change.path.clone()));
         let in_git = operation.git.iter().filter(|change| change.may_be_users);
         paths.extend(in_git.map(|change| change.folder.clone()));
     }

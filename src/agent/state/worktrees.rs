@@ -118,6 +118,7 @@ impl Worktrees {
         }
         if let Some(open) = self.stage_if_open() {
             frontend.warn_of_all(open.recover().await);
+            self.log_unreported_changes(&open, frontend).await;
             match open.in_stage(OpenStage::look).await {
                 Err(error) if error.is_disk_full() => {}
                 looked => looked?,
@@ -209,6 +210,7 @@ impl Worktrees {
         if !self.setup.get().launch.is_interactive {
             return;
         }
+        self.recover_stage(frontend).await;
         let rows = self.count_rows().await;
         frontend.emit(Event::Worktrees(WorktreeStatus {
             staged_files: rows.files,
@@ -287,11 +289,13 @@ impl Worktrees {
         Ok(())
     }
 
-    /// This has to come before a look, which would take those changes in and keep nothing for undo.
     async fn log_unreported_changes(&self, open: &Worktree, frontend: &Frontend) {
         let setup = self.setup.get();
         let (limits, secrets) = (setup.settings().limits, setup.secrets());
-        if let Err(error) = open.log_unreported_changes(&limits, secrets).await {
+        // The look that follows tells of a full disk, if that matters.
+        if let Err(error) = open.log_unreported_changes(&limits, secrets).await
+            && !error.is_disk_full()
+        {
             frontend.warn(error.to_string());
         }
     }
@@ -301,7 +305,7 @@ impl Worktrees {
         if self.stage_if_open().is_none()
             && self.folder.exists()
             && let Ok(stage) = self.load_stage().await
-            && stage.may_have_agents_changes()
+            && stage.has_agent_written()
         {
             // The command that needs the stage says why it cannot be opened.
             let _ = self.open_stage(frontend).await;

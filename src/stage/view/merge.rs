@@ -278,7 +278,14 @@ impl Merge<'_> {
         let Some(merged) = self.book.merge(entry, &staged, users) else {
             return Ok(None);
         };
-        let before_overlap = self.book.before_overlap(entry, &staged, &merged, users);
+        // To take the staged change out again gives the user's version, unless they overlap.
+        let first_base = match &entry.before_overlap {
+            Some(state) => self.book.pins.node(state),
+            None => base.cloned(),
+        };
+        let without_change = first_base.and_then(|first| Node::merge(&staged, &merged, &first));
+        let before_overlap =
+            without_change.filter(|node| node != users && !(node.is_folder() && users.is_folder()));
         // The user's own save is no news to them in the next review.
         let reviewed = entry
             .reviewed

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::config::Limits;
 use crate::conversation::{CallId, Report, StageId, Uncovered, UndoRecord, WorktreeId};
 use crate::effect::Run;
-use crate::recording::replay;
+use crate::recording::{Recording, replay};
 use crate::secrets::Secrets;
-use crate::stage::{StageError, Writer};
+use crate::stage::{ForUndo, OpenStage, StageError, Writer};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -23,7 +23,11 @@ pub async fn add_changes(
     report: &mut Report,
     context: &RunContext<'_>,
 ) {
-    report.for_undo = record_in_stage(worktree, writer, context).await;
+    let end = match writer {
+        Writer::Agent => OpenStage::end_command,
+        Writer::User => OpenStage::end_users_command,
+    };
+    report.for_undo = record_in_stage(worktree, end, context).await;
     let output = &report.for_model.output;
     if FOREIGN_FILE_ERRORS
         .iter()
@@ -63,17 +67,13 @@ pub async fn note_reverted_work(
 /// Has the stage record what a program has just changed, and returns that for undo.
 pub async fn record_in_stage(
     worktree: &Worktree,
-    writer: Writer,
+    step: fn(&OpenStage, &ForUndo) -> Result<Recording, StageError>,
     context: &RunContext<'_>,
 ) -> UndoRecord {
-    let blobs = Arc::clone(worktree.blobs());
-    let _in_use = blobs.begin_command(context.limits.undo_bytes);
+    let _in_use = worktree.blobs().begin_command(context.limits.undo_bytes);
     let mut record = worktree.take_collected(context).await;
-    let secrets = context.secrets.clone();
-    let logs = (writer == Writer::Agent).then(|| worktree.logs());
-    let ended = worktree
-        .in_stage(move |stage| stage.end_command(&blobs, logs.as_ref(), &secrets))
-        .await;
+    let for_undo = worktree.for_undo(context.secrets);
+    let ended = worktree.in_stage(move |stage| step(stage, &for_undo)).await;
     record.append(match ended {
         Ok(recording) => context.finish_recording(recording, worktree).await,
         Err(error) => {
@@ -92,19 +92,23 @@ impl Worktree {
         limits: &Limits,
         secrets: &Secrets,
     ) -> Result<(), StageError> {
-        let (blobs, logs, secrets) = (Arc::clone(self.blobs()), self.logs(), secrets.clone());
         let _in_use = self.blobs().begin_command(limits.undo_bytes);
-        self.in_stage(move |open| {
-            if open.stage().may_have_agents_changes() {
-                open.end_command(&blobs, Some(&logs), &secrets)?;
-            }
-            Ok(())
-        })
-        .await
+        let for_undo = self.for_undo(secrets);
+        self.in_stage(move |stage| stage.collect_changes(&for_undo).map(drop))
+            .await
     }
 
-    /// Returns what the logs of one of this project's stages hold, but for the `stored` ones.
-    pub async fn take_logs_of_stage(
+    fn for_undo(&self, secrets: &Secrets) -> ForUndo {
+        ForUndo {
+            blobs: Arc::clone(self.blobs()),
+            logs: self.logs(),
+            secrets: secrets.clone(),
+        }
+    }
+
+    /// Returns what the logs of one of this project's stages hold, but for the `stored` ones. The stage
+    /// need not be open.
+    pub async fn read_logs_of_stage(
         &self,
         stage: StageId,
         stored: &[CallId],

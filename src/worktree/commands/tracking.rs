@@ -20,7 +20,7 @@ use crate::policy::Confinement;
 use crate::process::{Job, Witness};
 use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
 use crate::session::SavedOutput;
-use crate::stage::Writer;
+use crate::stage::{OpenStage, Writer};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -134,7 +134,7 @@ impl Worktree {
     /// What jobs have changed so far has to be recorded before a file tool's change is.
     pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
         if self.stage.is_some() && self.jobs.has_had_any() {
-            let record = record_in_stage(self, Writer::Agent, context).await;
+            let record = record_in_stage(self, OpenStage::collect_changes, context).await;
             lock(&self.recorder.by_staged_jobs).append(record);
         } else if self.recorder.journal.live_log().is_some()
             && let Some(warning) = self.collect(Method::Journal, context.limits).await

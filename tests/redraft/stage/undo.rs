@@ -239,12 +239,52 @@ fn the_way_back_from_what_the_user_has_copied_into_the_project_has_a_caution() {
             for _ in 0..2 {
                 world.redraft(&["undo"]).ends_with(0);
                 let refused = world.redraft(&["stage", "apply"]).ends_with(1);
-                assert_has(refused.stderr, "you have copied into the project");
+                assert_has(refused.stderr, "that your project has too");
                 assert_eq!(world.text("app.py"), copied);
                 world.redraft(&["redo"]).ends_with(0);
                 assert!(!world.stage(&["diff"]).contains("app.py"));
             }
         }
+    }
+}
+
+#[test]
+fn the_way_back_has_a_caution_even_if_the_stage_has_been_removed_since() {
+    for by_branch in [false, true] {
+        for world in each_kind() {
+            world.sh("git config user.name t; git config user.email t@t");
+            world.staged([set_line(1, "one"), set_line(30, "two")]);
+            if by_branch {
+                world.stage(&["apply", "--commit", "one", "--branch", "x"]);
+                world.sh("git merge -q x");
+                world.redraft(&["undo"]).ends_with(0);
+            } else {
+                world.put("app.py", app_with(&[(1, "one")]));
+                world.stage(&["discard"]);
+                world.redraft(&["undo"]).ends_with(0);
+            }
+            world.redraft(&["undo"]).ends_with(0);
+            let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+            assert_has(refused.stderr, "that your project has too");
+        }
+    }
+}
+
+#[test]
+fn the_undo_of_a_turn_that_took_back_staged_work_has_no_caution() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one"), write("new", "1")]);
+        world.staged_again([
+            edit("app.py", "= one", "= 1"),
+            shell("rm new"),
+            write("other", "1"),
+        ]);
+        world.redraft(&["undo"]).ends_with(0);
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.text("app.py") + &world.text("new"),
+            app_with(&[(1, "one")]) + "1"
+        );
     }
 }
 
@@ -343,6 +383,94 @@ fn the_users_own_command_is_no_part_of_a_turn_even_if_redraft_is_killed_in_it() 
         let staged = world.stage(&["diff"]);
         assert!(
             staged.contains("b/whole") && staged.contains("b/half") && !staged.contains("app.py"),
+            "{staged}"
+        );
+    }
+}
+
+#[test]
+fn a_visit_while_the_model_thinks_is_no_part_of_the_turn() {
+    for world in each_kind_for_commands() {
+        let visit = |file: &str, answer: Answer| {
+            let mut command = world.command(&["stage", "run", "--", "touch", file]);
+            answer.after(move || assert!(command.status().unwrap().success()))
+        };
+        world.staged([
+            shell("touch first"),
+            visit("early", shell("touch second")),
+            visit("late", say("done")),
+        ]);
+        world.redraft(&["undo"]).ends_with(0);
+        world.stage(&["apply"]);
+        assert_eq!(world.sh("git status --short"), "?? early\n?? late\n");
+    }
+}
+
+#[test]
+fn undo_asks_what_the_user_has_changed_in_the_stage_while_a_command_ran() {
+    for world in each_kind_for_commands() {
+        let mut terminal = world.terminal(&["--mode", "stage"], size(140, 40));
+        world
+            .server
+            .script([write("tools", "1"), shell(&world.pause())]);
+        terminal.submit("go");
+        until("the pause", || world.signals().join("ready").exists());
+        world.stage(&["run", "--", "touch", "mine"]);
+        world.during_pause("true");
+        terminal.see("Approve");
+        terminal.leave_review();
+        terminal.command("/undo", "1 path changed: mine");
+        terminal.answer("2");
+        terminal.see("Undid");
+        let staged = world.stage(&["diff"]);
+        assert!(
+            staged.contains("b/mine") && !staged.contains("b/tools"),
+            "{staged}"
+        );
+    }
+}
+
+#[test]
+fn a_visit_after_a_kill_keeps_nothing_from_undo() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one")]);
+        let first = world.stage(&["diff"]);
+        kill_in_pause(&world, [shell(&format!("touch new; {}", world.pause()))]);
+        world.stage(&["run", "--", "true"]);
+        assert_undo_leads_to(&world, &first);
+    }
+}
+
+#[test]
+fn a_resume_after_a_kill_counts_what_the_command_has_staged() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one")]);
+        kill_in_pause(&world, [shell(&format!("touch a b; {}", world.pause()))]);
+        let terminal = world.terminal(&["--mode", "stage", "-c"], size(140, 40));
+        terminal.see("3 files staged");
+    }
+}
+
+#[test]
+fn the_users_own_job_is_no_part_of_a_turn() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one")]);
+        let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(140, 40));
+        terminal.see("1 file staged");
+        let done = world.signals().join("done");
+        terminal.submit(&format!(
+            "!{}; touch mine {}",
+            world.pause(),
+            done.display()
+        ));
+        until("the pause", || world.signals().join("ready").exists());
+        terminal.press("\x02", "goes on as job 1");
+        world.during_pause("true");
+        until("the job", || done.exists());
+        terminal.command("/undo", "Undid \"go\"");
+        let staged = world.stage(&["diff"]);
+        assert!(
+            staged.contains("b/mine") && !staged.contains("app.py"),
             "{staged}"
         );
     }
