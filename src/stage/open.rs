@@ -10,10 +10,12 @@ use super::review::StagedChanges;
 use super::state::Stage;
 use super::view::{self, MakeOptions, Meanwhile, Place, ViewFiles};
 use super::visit;
-use super::writers::{AgentsPrograms, Writer};
+use super::writers::{self, AgentsPrograms, ForUndo, Writer};
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
+use crate::recording::Recording;
+use crate::store::BlobStore;
 use crate::tree::Change;
 use crate::workspace::{GitVersions, View, Workspace};
 use crate::{disk, lock};
@@ -32,7 +34,7 @@ pub struct OpenStage {
     borrowed: Mutex<Vec<PathBuf>>,
     /// The agent and each of its sub-agents have jobs of their own.
     jobs: Mutex<Vec<JobCounter>>,
-    pub(super) agent: Mutex<AgentsPrograms>,
+    agent: Mutex<AgentsPrograms>,
     /// The stage's growth when it was last counted, and the disk's free bytes then.
     last_count: Mutex<Option<(u64, u64)>>,
 }
@@ -211,23 +213,61 @@ impl OpenStage {
 
     /// Makes ready for a program that may build, and that may write to the view.
     pub fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
-        self.note_command_of(writer)?;
+        if writer == Writer::Agent {
+            let mut agent = lock(&self.agent);
+            let was_idle = !agent.has_any();
+            agent.begin_command();
+            // What only the user can have changed is taken in first, so that undo leaves it.
+            if was_idle && writers::may_user_have_written(&self.stage.state().book) {
+                self.look()?;
+            }
+        }
         self.with_view(|book, view| {
             let mut meanwhile = lock(&self.meanwhile);
             if meanwhile.has_user_built(view, book) {
                 meanwhile.mark_changes_as_new(view, book);
             }
-            book.note_writer(writer);
+            writers::note_writer(book, writer);
             Ok(())
         })
     }
 
-    /// Notes that a file tool is about to write to the view, in case redraft is killed meanwhile.
+    /// Makes ready for a write of redraft's own, such as a file tool's.
     pub fn begin_write(&self) -> Result<(), StageError> {
         self.with_view(|book, _| {
-            book.note_writer(Writer::Agent);
+            writers::note_writer(book, Writer::Agent);
             Ok(())
         })
+    }
+
+    /// Returns what has changed. Of commands that overlap, each gets the changes since the last one ended.
+    pub fn end_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
+        let mut agent = lock(&self.agent);
+        agent.end_command();
+        let has_jobs = self.has_jobs();
+        self.with_view(|book, view| agent.record(book, view, has_jobs, for_undo))
+    }
+
+    /// Returns what the agent's jobs have changed so far, or a call that redraft was killed in. This has to
+    /// come before a look, which would take those changes in and keep nothing for undo.
+    pub fn collect_changes(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
+        let mut agent = lock(&self.agent);
+        if !agent.has_any() {
+            return Ok(Recording::default());
+        }
+        let has_jobs = self.has_jobs();
+        self.with_view(|book, view| agent.record(book, view, has_jobs, for_undo))
+    }
+
+    /// The recording is empty, since undo does not follow the user.
+    pub fn end_users_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
+        self.with_view(|book, view| writers::end_users_command(book, view, for_undo))?;
+        Ok(Recording::default())
+    }
+
+    /// Completes the recording of a file tool's change.
+    pub fn note_what_project_lacks(&self, recording: &mut Recording, blobs: &BlobStore) {
+        writers::note_what_project_lacks(&self.stage.state().book, recording, blobs);
     }
 
     /// These changes are those of a command that has had git put files back.
@@ -257,11 +297,11 @@ impl OpenStage {
         recover(self.view(), &self.stage.folder().journal())
     }
 
-    pub(super) fn has_jobs(&self) -> bool {
+    fn has_jobs(&self) -> bool {
         lock(&self.jobs).iter().any(|jobs| jobs.running() > 0)
     }
 
-    pub(super) fn with_view<T>(
+    fn with_view<T>(
         &self,
         step: impl FnOnce(&mut Book, &mut ViewFiles) -> Result<T, StageError>,
     ) -> Result<T, StageError> {

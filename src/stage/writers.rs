@@ -8,10 +8,8 @@ use std::sync::Arc;
 use super::book::Book;
 use super::cautions;
 use super::error::StageError;
-use super::open::OpenStage;
 use super::record::Writers;
 use super::view::{Depth, ViewFiles};
-use crate::lock;
 use crate::recording::{Logs, Recording};
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
@@ -46,98 +44,70 @@ impl AgentsPrograms {
         }
     }
 
-    fn has_any(&self) -> bool {
+    pub fn has_any(&self) -> bool {
         self.commands > 0 || self.has_others
     }
-}
 
-impl OpenStage {
-    /// Before a command of the agent's, what only the user can have changed is taken in as theirs.
-    pub(super) fn note_command_of(&self, writer: Writer) -> Result<(), StageError> {
-        if writer == Writer::User {
-            return Ok(());
-        }
-        let mut agent = lock(&self.agent);
-        let was_idle = !agent.has_any();
-        agent.commands += 1;
-        if was_idle && self.stage().state().book.may_user_have_written() {
-            self.look()?;
-        }
-        Ok(())
+    pub fn begin_command(&mut self) {
+        self.commands += 1;
     }
 
-    /// Returns what has changed. Of commands that overlap, each gets the changes since the last one ended.
-    pub fn end_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
-        let mut agent = lock(&self.agent);
-        agent.commands = agent.commands.saturating_sub(1);
-        self.record_agents_changes(&mut agent, for_undo)
+    pub fn end_command(&mut self) {
+        self.commands = self.commands.saturating_sub(1);
     }
 
-    /// Returns what the agent's jobs have changed so far, or a call that redraft was killed in. This has to
-    /// come before a look, which would take those changes in and keep nothing for undo.
-    pub fn collect_changes(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
-        let mut agent = lock(&self.agent);
-        if !agent.has_any() {
-            return Ok(Recording::default());
-        }
-        self.record_agents_changes(&mut agent, for_undo)
-    }
-
-    /// What the user has changed gets its cautions, and no undo.
-    pub fn end_users_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
-        self.with_view(|book, view| {
-            observe(book, view, for_undo)?;
-            let commands = &mut book.record.writers.users_commands;
-            *commands = commands.saturating_sub(1);
-            book.is_unsaved = true;
-            Ok(Recording::default())
-        })
-    }
-
-    /// Completes the recording of a file tool's change.
-    pub fn note_what_project_lacks(&self, recording: &mut Recording, blobs: &BlobStore) {
-        note_what_project_lacks(&self.stage().state().book, recording, blobs);
-    }
-
-    fn record_agents_changes(
-        &self,
-        agent: &mut AgentsPrograms,
+    /// Returns what has changed since the last recording or look.
+    pub fn record(
+        &mut self,
+        book: &mut Book,
+        view: &mut ViewFiles,
+        has_jobs: bool,
         for_undo: &ForUndo,
     ) -> Result<Recording, StageError> {
-        agent.has_others = self.has_jobs();
-        self.with_view(|book, view| {
-            let mut recording = observe(book, view, for_undo)?;
-            let may_be_users = book.may_user_have_written();
-            for change in &mut recording.delta.0 {
-                change.may_be_users = may_be_users;
-            }
-            note_what_project_lacks(book, &mut recording, &for_undo.blobs);
-            recording.sync(&for_undo.blobs);
-            // No look finds these changes again once the record is stored, so the log comes first.
-            if !book.folder.is_for_checks() {
-                for_undo.logs.keep(&mut recording);
-            }
-            Ok(recording)
-        })
+        let mut recording = observe(book, view, for_undo)?;
+        self.has_others = has_jobs;
+        let may_be_users = may_user_have_written(book);
+        for change in &mut recording.delta.0 {
+            change.may_be_users = may_be_users;
+        }
+        note_what_project_lacks(book, &mut recording, &for_undo.blobs);
+        recording.sync(&for_undo.blobs);
+        // No look finds these changes again once the record is stored, so the log comes first.
+        if !book.folder.is_for_checks() {
+            for_undo.logs.keep(&mut recording);
+        }
+        Ok(recording)
     }
 }
 
-impl Book {
-    pub(super) fn note_writer(&mut self, writer: Writer) {
-        let record = &mut self.record;
-        let is_known =
-            writer == Writer::Agent && record.writers.has_agent && record.may_have_unseen_changes;
-        record.may_have_unseen_changes = true;
-        match writer {
-            Writer::Agent => record.writers.has_agent = true,
-            Writer::User => record.writers.users_commands += 1,
-        }
-        self.is_unsaved |= !is_known;
+/// Notes who is about to write to the view, in case redraft is killed meanwhile.
+pub fn note_writer(book: &mut Book, writer: Writer) {
+    let record = &mut book.record;
+    let is_known =
+        writer == Writer::Agent && record.writers.has_agent && record.may_have_unseen_changes;
+    record.may_have_unseen_changes = true;
+    match writer {
+        Writer::Agent => record.writers.has_agent = true,
+        Writer::User => record.writers.users_commands += 1,
     }
+    book.is_unsaved |= !is_known;
+}
 
-    fn may_user_have_written(&self) -> bool {
-        self.record.writers.users_commands > 0 || self.folder.is_visited()
-    }
+pub fn may_user_have_written(book: &Book) -> bool {
+    book.record.writers.users_commands > 0 || book.folder.is_visited()
+}
+
+/// What the user has changed gets its cautions, and no undo.
+pub fn end_users_command(
+    book: &mut Book,
+    view: &mut ViewFiles,
+    for_undo: &ForUndo,
+) -> Result<(), StageError> {
+    observe(book, view, for_undo)?;
+    let commands = &mut book.record.writers.users_commands;
+    *commands = commands.saturating_sub(1);
+    book.is_unsaved = true;
+    Ok(())
 }
 
 fn observe(
@@ -160,7 +130,7 @@ fn observe(
 
 /// The project has a change that only takes back staged work. Any other that it has by the time of an
 /// undo has come there through the user.
-fn note_what_project_lacks(book: &Book, recording: &mut Recording, blobs: &BlobStore) {
+pub fn note_what_project_lacks(book: &Book, recording: &mut Recording, blobs: &BlobStore) {
     let stored = |digest: &Digest| {
         book.pins
             .bytes(digest, u64::MAX)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Contents;
+use super::contents::Contents;
 use super::file_state::FileState;
 use super::merge::merge;
 use super::stored_name::{self, show_relative};
