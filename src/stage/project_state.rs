@@ -1,73 +1,60 @@
 //! Sums up the project's files in one number, to tell whether a check is still about them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::scan::Scan;
 use crate::files::{FileStamp, Fingerprint, clock_tick, entries_in, has_extension, visit_below};
-use crate::workspace::Class;
-use crate::workspace::Workspace;
+use crate::workspace::{Class, Workspace};
 
 /// Editors and servers write such files all the time, so no verdict would last if they counted.
 const EDITORS_EXTENSIONS: [&str; 2] = ["swp", "swo"];
-const SERVERS_EXTENSIONS: [&str; 9] = [
-    "log",
-    "pid",
-    "tmp",
-    "db",
-    "db-wal",
-    "db-shm",
-    "sqlite",
-    "sqlite3",
-    "sqlite3-journal",
-];
+const SERVERS_EXTENSIONS: [&str; 5] = ["log", "pid", "tmp", "db-shm", "sqlite3-shm"];
 /// The same goes for all that is in these folders.
 const BUSY_FOLDERS: [&str; 12] = [
-    "log", "logs", "tmp", "temp", ".idea", ".vscode", ".vs", ".history", ".direnv", ".jj",
-    ".claude", ".redraft",
+    "log",
+    "logs",
+    "tmp/cache",
+    "tmp/pids",
+    ".idea",
+    ".vscode",
+    ".vs",
+    ".history",
+    ".direnv",
+    ".jj",
+    ".claude",
+    ".redraft",
 ];
+/// Tools keep their own state in these, and write to them at each run.
+const TOOLS_FOLDERS: [&str; 7] = [
+    "__pycache__",
+    ".git",
+    ".cache",
+    ".tmp",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+];
+/// A link may lead to millions of files on a slow disk.
+const MAX_ENTRIES_BEHIND_LINKS: usize = 20_000;
 
-/// The number changes with each source, each ignored file that a check may read, and each install of a
-/// package. The paths in `left_out` start at the project, and do not count. This blocks.
+/// The number changes with each file that a check may read: a source, an ignored file, a package's file,
+/// or what a link leads to. The paths in `left_out` start at the project, and do not count. This blocks.
 pub fn fingerprint_of_project<'a>(
     project: &Workspace,
     left_out: impl Iterator<Item = &'a PathBuf>,
 ) -> u64 {
     let extent = project.extent();
-    let left_out: Vec<PathBuf> = left_out
-        .filter_map(|path| extent.seen_from_top(path))
-        .collect();
-    let with_folders: HashSet<&Path> = left_out.iter().flat_map(|path| path.ancestors()).collect();
-    let look = || {
-        let mut sum = Sum::starting_now();
-        for (path, found) in Scan::of_project(project).0 {
-            let is_file = !found.stamp.kind.is_dir();
-            if found.class == Class::Ignored && !is_file {
-                sum.add_ignored_folder(&extent.top, &path, &with_folders);
-                continue;
-            }
-            if with_folders.contains(path.as_path()) {
-                continue;
-            }
-            let counts = match found.class {
-                Class::Source => is_file && !has_extension(&path, &EDITORS_EXTENSIONS),
-                Class::Ignored => !changes_all_the_time(&path),
-                Class::Dependencies | Class::Output | Class::Cache | Class::Git => false,
-            };
-            if counts {
-                sum.add(&path, &found.stamp);
-            } else if found.class == Class::Dependencies {
-                sum.add_packages(&extent.top.join(path));
-            }
-        }
-        sum
-    };
-    let first = look();
+    let mut skipped = HashSet::new();
+    for path in left_out.filter_map(|path| extent.seen_from_top(path)) {
+        skipped.extend(path.ancestors().map(|path| extent.top.join(path)));
+    }
+    let first = Sum::of(project, &skipped);
     match first.tick_to_wait {
         Some(tick) => {
             std::thread::sleep(tick);
-            look().total
+            Sum::of(project, &skipped).total
         }
         None => first.total,
     }
@@ -77,65 +64,121 @@ fn changes_all_the_time(file: &Path) -> bool {
     has_extension(file, &EDITORS_EXTENSIONS) || has_extension(file, &SERVERS_EXTENSIONS)
 }
 
-fn is_busy(folder: &Path) -> bool {
-    BUSY_FOLDERS.iter().any(|name| folder.ends_with(name))
+fn is_any_of(folder: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| folder.ends_with(name))
 }
 
-/// The stamps that one look has found so far.
-struct Sum {
+/// The stamps that one look has found so far. Its paths are real ones.
+struct Sum<'a> {
+    skipped: &'a HashSet<PathBuf>,
     total: u64,
+    links: BTreeSet<PathBuf>,
     began: SystemTime,
     /// A further save within the same tick of the file system's clock would leave the same stamp.
     tick_to_wait: Option<Duration>,
 }
 
-impl Sum {
-    fn starting_now() -> Self {
-        Self {
+impl<'a> Sum<'a> {
+    fn of(project: &Workspace, skipped: &'a HashSet<PathBuf>) -> Self {
+        let top = &project.extent().top;
+        let mut sum = Self {
+            skipped,
             total: 0,
+            links: BTreeSet::new(),
             began: SystemTime::now(),
             tick_to_wait: None,
+        };
+        for (path, found) in Scan::of_project(project).0 {
+            let real = top.join(&path);
+            match (found.class, found.stamp.kind.is_dir()) {
+                (Class::Source, false) if !has_extension(&path, &EDITORS_EXTENSIONS) => {
+                    sum.add_file(&real, &found.stamp);
+                }
+                (Class::Ignored, false) if !changes_all_the_time(&path) => {
+                    sum.add_file(&real, &found.stamp);
+                }
+                (Class::Ignored, true) => sum.add_ignored_folder(top, &real),
+                (Class::Dependencies, true) => sum.add_packages(&real),
+                _ => {}
+            }
         }
+        sum.follow_links_out_of(top);
+        sum
     }
 
-    fn add(&mut self, path: &Path, stamp: &FileStamp) {
-        self.total = self
-            .total
-            .wrapping_add(Fingerprint::of_copy(stamp).named(path));
+    fn add_file(&mut self, real: &Path, stamp: &FileStamp) {
+        if self.skipped.contains(real) || !stamp.has_content() {
+            return;
+        }
+        let named = Fingerprint::of_copy(stamp).named(real);
+        self.total = self.total.wrapping_add(named);
         if stamp.is_too_fresh(self.began) {
             self.tick_to_wait = self.tick_to_wait.max(stamp.changed.map(clock_tick));
+        }
+        if stamp.kind.is_symlink() {
+            self.links.insert(real.into());
         }
     }
 
     /// Generated code, test data and local settings are often kept in a folder that is ignored as a whole.
-    fn add_ignored_folder(&mut self, top: &Path, folder: &Path, left_out: &HashSet<&Path>) {
-        if is_busy(folder) {
+    fn add_ignored_folder(&mut self, top: &Path, folder: &Path) {
+        if is_any_of(folder, &BUSY_FOLDERS) {
             return;
         }
-        visit_below(&top.join(folder), &mut |real, found| {
+        visit_below(folder, &mut |real, found| {
             let path = real.strip_prefix(top).unwrap_or(real);
-            if Class::in_ignored_folder(real, path, found.is_dir()) != Class::Ignored {
-                return false;
+            let class = Class::in_ignored_folder(real, path, found.is_dir());
+            match (class, found.is_dir()) {
+                (Class::Ignored, true) => return !is_any_of(real, &BUSY_FOLDERS),
+                (Class::Ignored, false) if !changes_all_the_time(real) => {
+                    self.add_file(real, &FileStamp::of(found));
+                }
+                (Class::Dependencies, true) => self.add_packages(real),
+                _ => {}
             }
-            if !found.is_dir() && !changes_all_the_time(path) && !left_out.contains(path) {
-                self.add(path, &FileStamp::of(found));
-            }
-            !is_busy(path)
+            false
         });
     }
 
-    /// An install or an upgrade makes a package's folder anew, so what lies in that need not be read.
-    fn add_packages(&mut self, dependencies: &Path) {
-        let pythons = entries_in(&dependencies.join("lib")).map(|python| python.path());
-        let mut folders = Vec::from_iter(pythons.map(|python| python.join("site-packages")));
-        folders.extend([dependencies.join("Lib/site-packages"), dependencies.into()]);
-        for entry in folders.iter().flat_map(|folder| entries_in(folder)) {
-            // Tools keep their caches beside the packages.
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            let is_cache =
-                entry.file_name() == "__pycache__" || (is_hidden && entry.path().is_dir());
-            if !is_cache && let Some(stamp) = FileStamp::at(&entry.path()) {
-                self.add(&entry.path(), &stamp);
+    /// A package's `dist` folder and its libraries are its code, so no name makes them build output.
+    fn add_packages(&mut self, folder: &Path) {
+        visit_below(folder, &mut |real, found| {
+            if !found.is_dir() {
+                self.add_file(real, &FileStamp::of(found));
+            }
+            !is_any_of(real, &TOOLS_FOLDERS)
+        });
+    }
+
+    /// A linked folder is often a package that the user works on, so its build output counts too. The
+    /// entries nearest to a link come first.
+    fn follow_links_out_of(&mut self, top: &Path) {
+        let mut waiting = VecDeque::new();
+        let mut seen = HashSet::new();
+        let mut entries_left = MAX_ENTRIES_BEHIND_LINKS;
+        loop {
+            let links = std::mem::take(&mut self.links).into_iter();
+            let targets = links
+                .filter(|link| !is_any_of(link, &BUSY_FOLDERS))
+                .flat_map(dunce::canonicalize);
+            waiting.extend(
+                targets.filter(|target| !target.starts_with(top) && !top.starts_with(target)),
+            );
+            let Some(path) = waiting.pop_front() else {
+                return;
+            };
+            let Some(stamp) = FileStamp::at(&path).filter(|_| seen.insert(path.clone())) else {
+                continue;
+            };
+            if !stamp.kind.is_dir() {
+                if !changes_all_the_time(&path) {
+                    self.add_file(&path, &stamp);
+                }
+            } else if !is_any_of(&path, &BUSY_FOLDERS) && !is_any_of(&path, &TOOLS_FOLDERS) {
+                for entry in entries_in(&path).take(entries_left) {
+                    waiting.push_back(entry.path());
+                    entries_left -= 1;
+                }
             }
         }
     }

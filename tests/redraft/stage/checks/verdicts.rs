@@ -109,9 +109,9 @@ fn a_build_or_a_log_of_the_users_leaves_the_verdict_but_an_install_does_not() {
     world.sh("echo '*.log' >> .gitignore; mkdir -p node_modules/one");
     world.staged([mend()]);
     world
-        .sh("echo new > build/out; echo line >> server.log; mkdir node_modules/.cache; git add -u");
+        .sh("echo new > build/out; echo line >> server.log; mkdir node_modules/.cache; touch node_modules/.cache/a; git add -u");
     assert_eq!(world.stages()[0]["verdict"], "passed");
-    world.sh("mkdir node_modules/two");
+    world.sh("mkdir node_modules/two; touch node_modules/two/index.js");
     assert_eq!(world.stages()[0]["verdict"], "unchecked");
 }
 
@@ -252,4 +252,37 @@ fn a_pass_lapses_with_a_file_behind_very_many_in_an_ignored_folder() {
     assert_eq!(run.check()["verdict"], "passed");
     world.put("data/deep/rate.sh", "rate=3\n");
     assert_has(world.refuses_apply(&[]), "total");
+}
+
+#[test]
+fn a_pass_lapses_with_any_other_file_that_the_check_has_read() {
+    let places = [
+        "node_modules/rates/dist/rate.sh",
+        "node_modules/.pnpm/rates/rate.sh",
+        "data/node_modules/rates/rate.sh",
+        "data/tmp/rate.sh",
+        "data/rate.db",
+        "data/linked/dist/rate.sh",
+        "data/linked/further/rate.sh",
+        "data/linked-file",
+    ];
+    for place in places {
+        let Some(world) = each_shop().next() else {
+            return;
+        };
+        let outside = world.signals().display().to_string();
+        world.sh(&format!(
+            "echo data/ >> .gitignore; mkdir -p data {outside}/one {outside}/two; \
+             ln -s {outside}/one data/linked; ln -s {outside}/file data/linked-file; \
+             ln -s ../two data/linked/further; ln -s ../one data/linked/further/loop; \
+             mkdir -p $(dirname {place}); echo rate=2 > {place}"
+        ));
+        let reading = format!(". {place}; echo $(($1 * rate))");
+        let run = world.staged([edit("price.sh", "echo $(($1 * 2))", &reading)]);
+        assert_eq!(run.check()["verdict"], "passed", "{place}");
+        world.sh("mkdir -p data/tmp/cache; touch data/tmp/cache/a data/linked/a.log");
+        assert_eq!(world.stages()[0]["verdict"], "passed", "{place}");
+        world.sh(&format!("echo rate=3 > {place}"));
+        assert_has(world.refuses_apply(&[]), "total");
+    }
 }
