@@ -46,11 +46,12 @@ impl OpenStage {
         let project = Project::new(Folders::under(home), project.into());
         let folder = StageFolder::of(&project, "session", StageId::FIRST);
         let stage = Stage::load(&folder, Arc::clone(&workspace)).expect("a stage");
-        let open = open(stage, kind, &runtime);
+        let blobs = Arc::new(BlobStore::new(home.into(), u64::MAX));
+        let open = open(stage, kind, &blobs, &runtime);
         open.merge().expect("a merge");
         Self {
             open,
-            blobs: Arc::new(BlobStore::new(home.into(), u64::MAX)),
+            blobs,
             project,
             workspace,
             runtime,
@@ -63,17 +64,11 @@ impl OpenStage {
 
     /// Does what the stage does around one command, and returns the number of paths that changed.
     pub fn around(&self, command: impl FnOnce()) -> usize {
-        self.open
-            .begin_command(stage::Writer::Agent)
-            .expect("a stored record");
+        let running = self.open.begin_command().expect("a stored record");
         command();
-        let for_undo = stage::ForUndo {
-            blobs: Arc::clone(&self.blobs),
-            logs: crate::recording::Logs::of_session(self.open.stage().folder().path()),
-            secrets: crate::secrets::Secrets::new(String::new),
-        };
-        let recording = self.open.end_command(&for_undo).expect("a look");
-        recording.delta.0.len()
+        self.open.end_command(running).expect("a look");
+        let recordings = self.open.take_recordings();
+        recordings.iter().map(|found| found.delta.0.len()).sum()
     }
 
     /// Does all that surrounds the command of a check.
@@ -96,7 +91,7 @@ impl OpenStage {
         let parts = Parts::of(subject().changes, &commands, None, self.project.root());
         let for_checks = Stage::load(&stage.folder().for_checks(), Arc::clone(&self.workspace))
             .expect("a stage");
-        let open = open(for_checks, StageKind::Overlay, &self.runtime);
+        let open = open(for_checks, StageKind::Overlay, &self.blobs, &self.runtime);
         open.hold_only(parts.tree(RunOn::Result), stage, &self.blobs)
             .expect("the files");
         open.stage().close().expect("a stored index");
@@ -113,7 +108,7 @@ impl OpenStage {
             .stage()
             .copy_to(&fork, &Default::default(), &self.blobs);
         assert!(copied.expect("a fork").is_empty());
-        opens.then(|| open(fork, StageKind::Overlay, &self.runtime))
+        opens.then(|| open(fork, StageKind::Overlay, &self.blobs, &self.runtime))
     }
 
     /// Works out the changes, and draws the first frame of their review.
@@ -135,7 +130,12 @@ impl OpenStage {
     }
 }
 
-fn open(stage: Stage, kind: StageKind, runtime: &tokio::runtime::Runtime) -> stage::OpenStage {
+fn open(
+    stage: Stage,
+    kind: StageKind,
+    blobs: &Arc<BlobStore>,
+    runtime: &tokio::runtime::Runtime,
+) -> stage::OpenStage {
     let options = MakeOptions {
         settings: StageSettings {
             kind,
@@ -144,6 +144,12 @@ fn open(stage: Stage, kind: StageKind, runtime: &tokio::runtime::Runtime) -> sta
         stop: &Default::default(),
         progress: &|_| {},
     };
-    let opened = runtime.block_on(async { stage::OpenStage::open(Arc::new(stage), &options) });
+    let for_undo = stage::ForUndo {
+        blobs: Arc::clone(blobs),
+        logs: crate::recording::Logs::of_session(stage.folder().path()),
+        secrets: crate::secrets::Secrets::new(String::new),
+    };
+    let opened =
+        runtime.block_on(async { stage::OpenStage::open(Arc::new(stage), &options, for_undo) });
     opened.expect("a view").0
 }

@@ -27,7 +27,7 @@ pub use journal::{Ask, Journal};
 pub use list::{load_list, store_list};
 pub use log::{LOGS_FOLDER, Logs};
 pub use places::git_file;
-pub use replay::replay;
+pub use replay::replay_all_but;
 pub use scan::{RunningCommand, Scanner};
 pub use snapshot::Snapshot;
 pub use write_log::WriteLog;

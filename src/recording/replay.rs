@@ -15,8 +15,16 @@ use crate::files::FileStamp;
 use crate::tree::{Change, FileState};
 use crate::workspace::read_git_data;
 
+/// Makes the recordings of all logs again, oldest first, but for the `stored` ones.
+pub fn replay_all_but(stored: &[CallId], context: &RecordContext) -> Vec<Recording> {
+    let logs = context.logs.list().into_iter();
+    logs.filter(|id| !stored.contains(id))
+        .map(|id| replay(id, context))
+        .collect()
+}
+
 /// Makes the recording of a log again. What a command had only begun is compared with the disk.
-pub fn replay(id: CallId, context: &RecordContext) -> Recording {
+fn replay(id: CallId, context: &RecordContext) -> Recording {
     let file = context.logs.file_of(&id);
     let bytes = disk::load(&file).unwrap_or_default();
     let lines = bytes.split(|&byte| byte == b'\n');

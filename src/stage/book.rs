@@ -12,6 +12,7 @@ use crate::files::{Bulk, Fingerprint, Node, Respelling};
 use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
+use std::collections::BTreeMap;
 
 /// These words say why a path cannot be taken whose content is no longer pinned.
 pub const CONTENT_IS_GONE: &str = "its stored content is gone";
@@ -87,6 +88,15 @@ impl Book {
     fn present_branch(&self) -> Option<String> {
         let name = self.workspace.repository()?.branch_ref()?;
         Some(name.strip_prefix("refs/heads/")?.into())
+    }
+
+    /// What each changed path holds. The paths start at the project.
+    pub fn staged_states(&self) -> BTreeMap<PathBuf, FileState> {
+        let entries = self.record.entries.iter();
+        entries
+            .filter(|(_, entry)| entry.is_change())
+            .map(|(path, entry)| (self.extent().seen_from_project(path), entry.staged.clone()))
+            .collect()
     }
 
     /// This changes with each staged file, and with the user's version of each.

@@ -64,4 +64,4 @@ pub use tidy::tidy;
 pub use trash::empty_trash;
 pub use view::MakeOptions;
 pub use visit::Visit;
-pub use writers::{ForUndo, Writer};
+pub use writers::{ForUndo, RunningInView};

@@ -10,12 +10,12 @@ use super::review::StagedChanges;
 use super::state::Stage;
 use super::view::{self, MakeOptions, Meanwhile, Place, ViewFiles};
 use super::visit;
-use super::writers::{self, AgentsPrograms, ForUndo, Writer};
+use super::writers::{self, AgentsPrograms, ForUndo, RunningInView, Writer};
+use crate::conversation::Uncovered;
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
 use crate::recording::Recording;
-use crate::store::BlobStore;
 use crate::tree::Change;
 use crate::workspace::{GitVersions, View, Workspace};
 use crate::{disk, lock};
@@ -35,6 +35,7 @@ pub struct OpenStage {
     /// The agent and each of its sub-agents have jobs of their own.
     jobs: Mutex<Vec<JobCounter>>,
     agent: Mutex<AgentsPrograms>,
+    for_undo: ForUndo,
     /// The stage's growth when it was last counted, and the disk's free bytes then.
     last_count: Mutex<Option<(u64, u64)>>,
 }
@@ -44,9 +45,10 @@ impl OpenStage {
     pub fn open(
         stage: Arc<Stage>,
         options: &MakeOptions<'_>,
+        for_undo: ForUndo,
     ) -> Result<(Self, Vec<String>), StageError> {
         stage.state().view = None;
-        let (place, warnings) = stage.change(|book, slot| {
+        let (place, mut warnings) = stage.change(|book, slot| {
             let (place, mut files) = view::open(book, options)?;
             let warnings = recover(&place.view, &book.folder.journal());
             files.catch_up(book)?;
@@ -80,7 +82,14 @@ impl OpenStage {
             meanwhile: Mutex::default(),
             jobs: Mutex::default(),
             agent: Mutex::new(agent),
+            for_undo,
         };
+        // The step that needs the stage tells of a full disk, if that matters.
+        if let Err(error) = open.collect_changes()
+            && !error.is_disk_full()
+        {
+            warnings.push(error.to_string());
+        }
         Ok((open, warnings))
     }
 
@@ -171,9 +180,12 @@ impl OpenStage {
         growth
     }
 
-    /// Records all that has changed in the view.
+    /// Records all that has changed in the view, and keeps the agent's part of that for undo.
     pub fn look(&self) -> Result<(), StageError> {
-        self.stage.look(self.has_jobs())
+        // On a full disk neither step can store the record, and the review still has to be whole.
+        let collected = self.collect_changes();
+        self.stage.look(self.has_jobs())?;
+        collected
     }
 
     /// Merges the project's changes into the view. The user's message is the moment for that.
@@ -211,17 +223,26 @@ impl OpenStage {
         Ok(())
     }
 
-    /// Makes ready for a program that may build, and that may write to the view.
-    pub fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
-        if writer == Writer::Agent {
-            let mut agent = lock(&self.agent);
-            let was_idle = !agent.has_any();
-            agent.begin_command();
-            // What only the user can have changed is taken in first, so that undo leaves it.
-            if was_idle && writers::may_user_have_written(&self.stage.state().book) {
-                self.look()?;
-            }
+    /// Makes ready for a program of the agent's that may build, and that may write to the view.
+    pub fn begin_command(&self) -> Result<RunningInView, StageError> {
+        let mut agent = lock(&self.agent);
+        let was_idle = !agent.may_have_written();
+        let running = agent.begin_command();
+        // What only the user can have changed is taken in first, so that undo leaves it.
+        if was_idle && writers::may_user_have_written(&self.stage.state().book) {
+            self.stage.look(self.has_jobs())?;
         }
+        self.begin_program(Writer::Agent)?;
+        Ok(running)
+    }
+
+    /// What only the agent can have changed is recorded first, so that undo need not ask about it.
+    pub fn begin_users_command(&self) -> Result<(), StageError> {
+        self.collect_changes()?;
+        self.begin_program(Writer::User)
+    }
+
+    fn begin_program(&self, writer: Writer) -> Result<(), StageError> {
         self.with_view(|book, view| {
             let mut meanwhile = lock(&self.meanwhile);
             if meanwhile.has_user_built(view, book) {
@@ -240,34 +261,39 @@ impl OpenStage {
         })
     }
 
-    /// Returns what has changed. Of commands that overlap, each gets the changes since the last one ended.
-    pub fn end_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
+    /// Records what has changed. Of commands that overlap, each gets the changes since the last one ended.
+    pub fn end_command(&self, running: RunningInView) -> Result<(), StageError> {
         let mut agent = lock(&self.agent);
-        agent.end_command();
-        let has_jobs = self.has_jobs();
-        self.with_view(|book, view| agent.record(book, view, has_jobs, for_undo))
+        drop(running);
+        self.record(&mut agent)
     }
 
-    /// Returns what the agent's jobs have changed so far, or a call that redraft was killed in. This has to
-    /// come before a look, which would take those changes in and keep nothing for undo.
-    pub fn collect_changes(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
+    /// Undo follows what has changed only if a job of the agent's may have written too, and then asks.
+    pub fn end_users_command(&self) -> Result<(), StageError> {
+        let collected = self.collect_changes();
+        let secrets = &self.for_undo.secrets;
+        self.with_view(|book, view| writers::end_users_command(book, view, secrets))?;
+        collected
+    }
+
+    /// Records what the agent's programs have changed so far, or a call that redraft was killed in.
+    pub fn collect_changes(&self) -> Result<(), StageError> {
         let mut agent = lock(&self.agent);
-        if !agent.has_any() {
-            return Ok(Recording::default());
+        match agent.may_have_written() {
+            true => self.record(&mut agent),
+            false => Ok(()),
         }
-        let has_jobs = self.has_jobs();
-        self.with_view(|book, view| agent.record(book, view, has_jobs, for_undo))
     }
 
-    /// The recording is empty, since undo does not follow the user.
-    pub fn end_users_command(&self, for_undo: &ForUndo) -> Result<Recording, StageError> {
-        self.with_view(|book, view| writers::end_users_command(book, view, for_undo))?;
-        Ok(Recording::default())
+    /// Returns what has been recorded of the agent's changes, for the caller to store.
+    pub fn take_recordings(&self) -> Vec<Recording> {
+        std::mem::take(&mut lock(&self.agent).waiting)
     }
 
     /// Completes the recording of a file tool's change.
-    pub fn note_what_project_lacks(&self, recording: &mut Recording, blobs: &BlobStore) {
-        writers::note_what_project_lacks(&self.stage.state().book, recording, blobs);
+    pub fn note_what_project_lacks(&self, recording: &mut Recording) {
+        let book = &self.stage.state().book;
+        writers::note_what_project_lacks(book, recording, &self.for_undo.blobs);
     }
 
     /// These changes are those of a command that has had git put files back.
@@ -295,6 +321,19 @@ impl OpenStage {
     /// user has to know.
     pub fn recover(&self) -> Vec<String> {
         recover(self.view(), &self.stage.folder().journal())
+    }
+
+    fn record(&self, agent: &mut AgentsPrograms) -> Result<(), StageError> {
+        let has_jobs = self.has_jobs();
+        let mut recording = Recording::default();
+        // Undo names the gap if the view cannot be looked at.
+        recording.uncovered.push(Uncovered::CommandInStage);
+        let stored = self.with_view(|book, view| {
+            recording = agent.record(book, view, has_jobs, &self.for_undo)?;
+            Ok(())
+        });
+        agent.waiting.push(recording);
+        stored
     }
 
     fn has_jobs(&self) -> bool {

@@ -68,15 +68,7 @@ impl Stage {
 
     /// What each changed path holds.
     pub fn staged_states(&self) -> BTreeMap<PathBuf, FileState> {
-        let book = &self.state().book;
-        let changes = book
-            .record
-            .entries
-            .iter()
-            .filter(|(_, entry)| entry.is_change());
-        changes
-            .map(|(path, entry)| (book.extent().seen_from_project(path), entry.staged.clone()))
-            .collect()
+        self.state().book.staged_states()
     }
 
     /// Whether a program may be writing to the view.

@@ -29,31 +29,36 @@ pub struct ForUndo {
     pub secrets: Secrets,
 }
 
-/// The agent's programs whose changes have yet to be recorded.
+/// The agent's programs in one view, and the changes of theirs that no report has taken yet.
 pub struct AgentsPrograms {
-    commands: usize,
-    /// A job was running at the last recording, or redraft was killed after that.
-    has_others: bool,
+    /// Each running command holds a copy of this.
+    running: RunningInView,
+    may_have_written: bool,
+    /// The next report takes all of these, so changes are stored in the order in which they were made.
+    pub waiting: Vec<Recording>,
 }
+
+/// A command keeps this until it ends, or goes on as a job.
+#[derive(Clone, Default)]
+pub struct RunningInView(Arc<()>);
 
 impl AgentsPrograms {
     pub fn left_by(earlier: &Writers) -> Self {
         Self {
-            commands: 0,
-            has_others: earlier.has_agent,
+            running: RunningInView::default(),
+            may_have_written: earlier.has_agent,
+            waiting: Vec::new(),
         }
     }
 
-    pub fn has_any(&self) -> bool {
-        self.commands > 0 || self.has_others
+    /// Whether the view may have changes of the agent's that are not recorded.
+    pub fn may_have_written(&self) -> bool {
+        self.may_have_written
     }
 
-    pub fn begin_command(&mut self) {
-        self.commands += 1;
-    }
-
-    pub fn end_command(&mut self) {
-        self.commands = self.commands.saturating_sub(1);
+    pub fn begin_command(&mut self) -> RunningInView {
+        self.may_have_written = true;
+        self.running.clone()
     }
 
     /// Returns what has changed since the last recording or look.
@@ -64,14 +69,23 @@ impl AgentsPrograms {
         has_jobs: bool,
         for_undo: &ForUndo,
     ) -> Result<Recording, StageError> {
-        let mut recording = observe(book, view, for_undo)?;
-        self.has_others = has_jobs;
+        let blobs = &*for_undo.blobs;
+        let _in_use = blobs.keep_in_use();
+        let mut recording = Recording::default();
+        book.record.may_have_unseen_changes = true;
+        view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
+        // A view whose container has ended looks as if all had been deleted.
+        if view.has_ended() {
+            return Err(StageError::Ended);
+        }
+        self.may_have_written = has_jobs || Arc::strong_count(&self.running.0) > 1;
         let may_be_users = may_user_have_written(book);
         for change in &mut recording.delta.0 {
             change.may_be_users = may_be_users;
+            cautions::note_added_secret(book, &change.path, &for_undo.secrets);
         }
-        note_what_project_lacks(book, &mut recording, &for_undo.blobs);
-        recording.sync(&for_undo.blobs);
+        note_what_project_lacks(book, &mut recording, blobs);
+        recording.sync(blobs);
         // No look finds these changes again once the record is stored, so the log comes first.
         if !book.folder.is_for_checks() {
             for_undo.logs.keep(&mut recording);
@@ -83,53 +97,42 @@ impl AgentsPrograms {
 /// Notes who is about to write to the view, in case redraft is killed meanwhile.
 pub fn note_writer(book: &mut Book, writer: Writer) {
     let record = &mut book.record;
-    let is_known =
+    let is_noted_already =
         writer == Writer::Agent && record.writers.has_agent && record.may_have_unseen_changes;
     record.may_have_unseen_changes = true;
     match writer {
         Writer::Agent => record.writers.has_agent = true,
         Writer::User => record.writers.users_commands += 1,
     }
-    book.is_unsaved |= !is_known;
+    book.is_unsaved |= !is_noted_already;
 }
 
 pub fn may_user_have_written(book: &Book) -> bool {
     book.record.writers.users_commands > 0 || book.folder.is_visited()
 }
 
-/// What the user has changed gets its cautions, and no undo.
+/// Takes in what the user's command has changed. That gets its cautions, and no undo.
 pub fn end_users_command(
     book: &mut Book,
     view: &mut ViewFiles,
-    for_undo: &ForUndo,
+    secrets: &Secrets,
 ) -> Result<(), StageError> {
-    observe(book, view, for_undo)?;
+    let before = book.staged_states();
+    book.record.may_have_unseen_changes = true;
+    view.observe(book, Depth::Sources, None)?;
+    for (path, state) in book.staged_states() {
+        if before.get(&path) != Some(&state) {
+            cautions::note_added_secret(book, &path, secrets);
+        }
+    }
     let commands = &mut book.record.writers.users_commands;
     *commands = commands.saturating_sub(1);
     book.is_unsaved = true;
     Ok(())
 }
 
-fn observe(
-    book: &mut Book,
-    view: &mut ViewFiles,
-    for_undo: &ForUndo,
-) -> Result<Recording, StageError> {
-    book.record.may_have_unseen_changes = true;
-    let mut recording = Recording::default();
-    view.observe(
-        book,
-        Depth::Sources,
-        Some((&mut recording, &for_undo.blobs)),
-    )?;
-    for change in recording.delta.iter() {
-        cautions::note_added_secret(book, &change.path, &for_undo.secrets);
-    }
-    Ok(recording)
-}
-
-/// The project has a change that only takes back staged work. Any other that it has by the time of an
-/// undo has come there through the user.
+/// Marks the changes of which the project has no part. If it has one by the time of their undo, the user
+/// has copied that there, and the staged way back gets a caution.
 pub fn note_what_project_lacks(book: &Book, recording: &mut Recording, blobs: &BlobStore) {
     let stored = |digest: &Digest| {
         book.pins

@@ -86,6 +86,11 @@ impl BlobStore {
         in_use
     }
 
+    /// Like [`Self::begin_command`], for work that belongs to a command that has begun earlier.
+    pub fn keep_in_use(&self) -> InUse {
+        self.in_use.clone()
+    }
+
     /// Returns the bytes with this digest. A blob that is damaged counts as missing.
     pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
         // A blob only ever rises, so this order finds one that another process is moving.

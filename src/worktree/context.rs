@@ -12,7 +12,6 @@ use crate::conversation::{Report, Uncovered, UndoRecord};
 use crate::effect::{ChangeSet, Choice, Effect};
 use crate::process::HostQuestion;
 use crate::recording::Recording;
-use crate::secrets::Secrets;
 use crate::workspace::Readable;
 
 /// The limits that an effect runs under, and the way to whoever watches it.
@@ -20,7 +19,6 @@ pub struct RunContext<'a> {
     pub settings: &'a Settings,
     /// These are the limits of the settings, tightened for the model in use.
     pub limits: &'a Limits,
-    pub secrets: &'a Secrets,
     pub stop: &'a CancellationToken,
     /// The user wants the command that is being waited for to go on as a job.
     pub to_background: &'a Notify,

@@ -27,7 +27,8 @@ use crate::lock;
 use crate::mcp::McpHub;
 use crate::process::Jobs;
 use crate::project::Project;
-use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StagedChanges, Writer};
+use crate::secrets::Secrets;
+use crate::stage::{ForUndo, MakeOptions, OpenStage, Stage, StageError, StagedChanges};
 use crate::store::BlobStore;
 use crate::tools::Editor;
 use crate::workspace::Workspace;
@@ -70,14 +71,21 @@ impl Worktree {
         &self,
         stage: Arc<Stage>,
         options: &MakeOptions<'_>,
+        secrets: Secrets,
     ) -> Result<(Self, Vec<String>), StageError> {
         // Only a cache that is there can get a layer.
         make_missing_caches(self.project().root());
-        let (stage, warnings) = OpenStage::open(stage, options)?;
+        let logs = self.logs().of_stage(stage.folder().id());
+        let for_undo = ForUndo {
+            blobs: Arc::clone(self.blobs()),
+            logs: logs.clone(),
+            secrets,
+        };
+        let (stage, warnings) = OpenStage::open(stage, options, for_undo)?;
         let mut child = Self::of_project(Arc::clone(&self.project_files));
         stage.add_jobs(child.jobs.counter());
         child.sandbox.set_saved_output(self.sandbox.saved_output());
-        *lock(&child.recorder.logs) = self.logs().of_stage(stage.stage().folder().id());
+        *lock(&child.recorder.logs) = logs;
         child.stage = Some(Arc::new(stage));
         Ok((child, warnings))
     }
@@ -154,9 +162,12 @@ impl Worktree {
 
     /// Tells a stage that a program is about to write to it. On a full disk the program still has to
     /// run, since it may be the one that frees room.
-    async fn begin_command(&self, writer: Writer) -> Result<(), StageError> {
-        match self.in_stage(move |open| open.begin_command(writer)).await {
-            Err(error) if error.is_disk_full() => Ok(()),
+    async fn begin_in_stage<T: Default + Send + 'static>(
+        &self,
+        begin: fn(&OpenStage) -> Result<T, StageError>,
+    ) -> Result<T, StageError> {
+        match self.in_stage(begin).await {
+            Err(error) if error.is_disk_full() => Ok(T::default()),
             begun => begun,
         }
     }

@@ -2,14 +2,14 @@
 //! uses, so that what the server writes stays in the stage.
 
 use super::Worktree;
-use super::commands::record_in_stage;
+use super::commands::add_changes;
 use super::context::{RunContext, RunEvent};
 use crate::conversation::Report;
 use crate::effect::RemoteCall;
 use crate::files::digest;
 use crate::mcp::{McpHub, User};
 use crate::policy::{Confinement, run_by};
-use crate::stage::{OpenStage, Writer};
+use crate::stage::OpenStage;
 
 impl Worktree {
     /// `hub` has the servers of the project.
@@ -43,9 +43,10 @@ impl Worktree {
                  run outside the sandbox. The user has to apply that change first"
             ));
         }
-        if let Err(error) = self.begin_command(Writer::Agent).await {
-            return Report::failed(error);
-        }
+        let running = match self.begin_in_stage(OpenStage::begin_command).await {
+            Ok(running) => running,
+            Err(error) => return Report::failed(error),
+        };
         let folder = self.workspace().working_folder(None);
         let starting =
             self.local_servers
@@ -55,8 +56,9 @@ impl Worktree {
             Some(false) => hub,
             None => return Report::not_run(),
         };
-        let report = hub.call(call, context.limits, context.stop, &user).await;
-        report.with_undo(record_in_stage(self, OpenStage::end_command, context).await)
+        let mut report = hub.call(call, context.limits, context.stop, &user).await;
+        add_changes(self, running, &mut report, context).await;
+        report
     }
 
     /// A script of this server's that the stage has in another version than the project.

@@ -39,7 +39,7 @@ pub async fn record(
     let (project, stage) = (worktrees.project(), worktrees.stage_folder().id());
     record.append(
         project
-            .read_logs_of_stage(stage, &stored, context.limits)
+            .read_logs_of_stage(stage, stored, context.limits)
             .await,
     );
     record.append(by_jobs);

@@ -33,7 +33,6 @@ pub fn run_context<'a>(
         settings: setup.settings(),
         is_unattended: setup.launch.is_unattended,
         limits,
-        secrets: setup.secrets(),
         stop: &frontend.stop,
         to_background: &frontend.to_background,
         on_event: Arc::new(move |event| show(event, row.clone(), &project, &watcher)),

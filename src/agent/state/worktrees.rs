@@ -118,7 +118,6 @@ impl Worktrees {
         }
         if let Some(open) = self.stage_if_open() {
             frontend.warn_of_all(open.recover().await);
-            self.log_unreported_changes(&open, frontend).await;
             match open.in_stage(OpenStage::look).await {
                 Err(error) if error.is_disk_full() => {}
                 looked => looked?,
@@ -150,7 +149,6 @@ impl Worktrees {
             frontend.notify(notice);
         }
         frontend.warn_of_all(warnings);
-        self.log_unreported_changes(&open, frontend).await;
         *lock(&self.open_stage) = Some(open.clone());
         Ok(open)
     }
@@ -270,16 +268,15 @@ impl Worktrees {
         let Some(stage) = lock(&self.stage).clone() else {
             return;
         };
-        if let Err(error) = self.store_and_close(&stage, frontend).await {
+        if let Err(error) = self.store_and_close(&stage).await {
             frontend.warn(error.to_string());
         }
         *lock(&self.stage) = None;
     }
 
-    async fn store_and_close(&self, stage: &Stage, frontend: &Frontend) -> Result<(), StageError> {
+    async fn store_and_close(&self, stage: &Stage) -> Result<(), StageError> {
         if let Some(open) = self.stage_if_open() {
             open.close().await;
-            self.log_unreported_changes(&open, frontend).await;
             open.in_stage(OpenStage::look).await?;
         }
         self.stop_stage().await;
@@ -287,17 +284,6 @@ impl Worktrees {
             self.remove_stage().await?;
         }
         Ok(())
-    }
-
-    async fn log_unreported_changes(&self, open: &Worktree, frontend: &Frontend) {
-        let setup = self.setup.get();
-        let (limits, secrets) = (setup.settings().limits, setup.secrets());
-        // The look that follows tells of a full disk, if that matters.
-        if let Err(error) = open.log_unreported_changes(&limits, secrets).await
-            && !error.is_disk_full()
-        {
-            frontend.warn(error.to_string());
-        }
     }
 
     /// Opens a stage in which the agent was at work when redraft was killed, so that its logs are whole.
@@ -349,6 +335,7 @@ impl Worktrees {
     ) -> Result<(Worktree, Vec<String>), StageError> {
         let (stage, project, frontend) =
             (Arc::clone(stage), self.project.clone(), frontend.clone());
+        let secrets = self.setup.get().secrets().clone();
         crate::blocking(move || {
             let last_shown = Mutex::new(Instant::now());
             let progress = |bytes| {
@@ -366,7 +353,7 @@ impl Worktrees {
                 stop: &frontend.stop,
                 progress: &progress,
             };
-            let opened = project.open_child(stage, &options);
+            let opened = project.open_child(stage, &options, secrets);
             tidy(project.project());
             frontend.emit(Event::Progress(None));
             opened

@@ -23,7 +23,7 @@ use jobs::Launched;
 pub use recorder::Recorder;
 use rerun::{Finished, offer_if_blocked};
 pub use sandbox::{Sandbox, make_missing_caches, without_container};
-pub use staging::record_in_stage;
+pub use staging::add_changes;
 use start::start;
 pub use start::{StartError, start_language_server};
 use tracking::Tracking;
@@ -35,7 +35,7 @@ use crate::conversation::Report;
 use crate::effect::{JobAction, JobInput, Program, Rerun, Run};
 use crate::policy::{Approved, Confinement};
 use crate::process::{Exit, JobError, Jobs};
-use crate::stage::Writer;
+use crate::stage::OpenStage;
 
 impl Worktree {
     pub fn jobs(&self) -> &Jobs {
@@ -118,14 +118,14 @@ impl Worktree {
         let confinement = approved.confinement().clone();
         let run = Arc::new(approved.into_effect());
         let launched = async {
-            self.begin_command(Writer::User).await?;
+            self.begin_in_stage(OpenStage::begin_users_command).await?;
             self.launch(&run, &confinement, context).await
         };
         match launched.await {
             Ok(Launched::Running(report, _)) => *report,
-            Ok(Launched::Ended(mut finished)) => {
-                if self.stage.is_some() {
-                    staging::add_changes(self, Writer::User, &mut finished.report, context).await;
+            Ok(Launched::Ended(finished)) => {
+                if let Err(error) = self.in_stage(OpenStage::end_users_command).await {
+                    context.emit(RunEvent::Warning(error.to_string()));
                 }
                 finished.report
             }

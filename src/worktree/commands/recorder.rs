@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::git_guard::UsersVersions;
-use crate::conversation::{CallId, UndoRecord};
+use crate::conversation::CallId;
 use crate::lock;
-use crate::recording::{Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, replay};
+use crate::recording::{
+    Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, replay_all_but,
+};
 
 /// Sub-agents share it, so that no change is recorded twice.
 pub struct Recorder {
@@ -20,8 +22,6 @@ pub struct Recorder {
     pub written: Mutex<BTreeSet<PathBuf>>,
     /// Each sandboxed command holds a copy of this for as long as a scan follows it.
     pub sandboxed_scans: Arc<()>,
-    /// Jobs have changed this in a stage, and the next report takes it.
-    pub by_staged_jobs: Mutex<UndoRecord>,
     /// The next report takes all of these, so changes are stored in the order in which they were made.
     waiting: Mutex<Vec<Recording>>,
 }
@@ -47,7 +47,6 @@ impl Recorder {
             logs: Mutex::default(),
             written: Mutex::default(),
             sandboxed_scans: Arc::default(),
-            by_staged_jobs: Mutex::default(),
             waiting: Mutex::default(),
         }
     }
@@ -91,16 +90,13 @@ impl Recorder {
         }
         waiting.push(by_jobs);
 
-        let logs = context.logs.list();
         stored.extend(waiting.iter().filter_map(|recording| recording.id.clone()));
         stored.extend(self.journal.live_log());
-        let mut replayed = Vec::new();
-        for id in logs.into_iter().filter(|id| !stored.contains(id)) {
-            let mut recording = replay(id, context);
+        let mut replayed = replay_all_but(&stored, context);
+        for recording in &mut replayed {
             if recording.is_by_journal {
-                warnings.extend(take_back(&mut recording));
+                warnings.extend(take_back(recording));
             }
-            replayed.push(recording);
         }
         waiting.splice(..0, replayed);
         warnings

@@ -10,17 +10,17 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::git_guard::GitGuard;
 use super::recorder::Method;
 use super::sandbox::is_journaled;
-use super::staging::{add_changes, record_in_stage};
+use super::staging::add_changes;
 use super::start::StartError;
 use crate::config::Limits;
-use crate::conversation::{CallId, Report, UndoRecord};
+use crate::conversation::{CallId, Report, StageId, UndoRecord, WorktreeId};
 use crate::effect::ChangeSet;
 use crate::lock;
 use crate::policy::Confinement;
 use crate::process::{Job, Witness};
-use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
+use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog, replay_all_but};
 use crate::session::SavedOutput;
-use crate::stage::{OpenStage, Writer};
+use crate::stage::{OpenStage, RunningInView};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -28,7 +28,7 @@ use crate::worktree::context::{RunContext, RunEvent};
 pub(in crate::worktree) enum Tracking {
     /// The command can change nothing.
     NotNeeded,
-    InStage,
+    InStage(RunningInView),
     InProject(Method),
 }
 
@@ -74,8 +74,8 @@ impl Worktree {
             return Ok(Tracking::NotNeeded);
         }
         if self.stage.is_some() {
-            self.begin_command(Writer::Agent).await?;
-            return Ok(Tracking::InStage);
+            let running = self.begin_in_stage(OpenStage::begin_command).await?;
+            return Ok(Tracking::InStage(running));
         }
         if is_journaled(confinement) {
             return Ok(Tracking::InProject(Method::Journal));
@@ -103,7 +103,7 @@ impl Worktree {
     ) {
         let method = match tracking {
             Tracking::NotNeeded => return,
-            Tracking::InStage => return add_changes(self, Writer::Agent, report, context).await,
+            Tracking::InStage(running) => return add_changes(self, running, report, context).await,
             Tracking::InProject(method) => method,
         };
         if let Some(warning) = self.collect(method, context.limits).await {
@@ -133,9 +133,10 @@ impl Worktree {
 
     /// What jobs have changed so far has to be recorded before a file tool's change is.
     pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
-        if self.stage.is_some() && self.jobs.has_had_any() {
-            let record = record_in_stage(self, OpenStage::collect_changes, context).await;
-            lock(&self.recorder.by_staged_jobs).append(record);
+        if self.stage.is_some() {
+            if let Err(error) = self.in_stage(OpenStage::collect_changes).await {
+                context.emit(RunEvent::Warning(error.to_string()));
+            }
         } else if self.recorder.journal.live_log().is_some()
             && let Some(warning) = self.collect(Method::Journal, context.limits).await
         {
@@ -145,9 +146,13 @@ impl Worktree {
 
     /// Returns all that has been collected, for the caller to store.
     pub async fn take_collected(&self, context: &RunContext<'_>) -> UndoRecord {
-        let recorder = Arc::clone(&self.recorder);
-        let mut record = std::mem::take(&mut *lock(&recorder.by_staged_jobs));
-        for recording in crate::blocking(move || recorder.take_waiting()).await {
+        let (recorder, stage) = (Arc::clone(&self.recorder), self.stage.clone());
+        let take = move || match stage {
+            Some(stage) => stage.take_recordings(),
+            None => recorder.take_waiting(),
+        };
+        let mut record = UndoRecord::default();
+        for recording in crate::blocking(take).await {
             record.append(context.finish_recording(recording, self).await);
         }
         record
@@ -172,6 +177,27 @@ impl Worktree {
             context.emit(RunEvent::Warning(warning));
         }
         self.take_collected(context).await
+    }
+
+    /// Returns what the logs of one of this project's stages hold, but for the `stored` ones. The stage
+    /// need not be open.
+    pub async fn read_logs_of_stage(
+        &self,
+        stage: StageId,
+        stored: Vec<CallId>,
+        limits: &Limits,
+    ) -> UndoRecord {
+        let mut context = self.record_context(limits);
+        context.logs = context.logs.of_stage(stage);
+        crate::blocking(move || {
+            let package = context.workspace.extent().package();
+            let mut record = UndoRecord::default();
+            for recording in replay_all_but(&stored, &context) {
+                record.append(recording.into_record(WorktreeId::Stage, package, &context.blobs));
+            }
+            record
+        })
+        .await
     }
 
     /// Keeps a scan beside a job from taking what an undo has just done for the job's work.

@@ -475,3 +475,30 @@ fn the_users_own_job_is_no_part_of_a_turn() {
         );
     }
 }
+
+#[test]
+fn undo_asks_about_what_changed_while_a_job_and_the_users_command_both_ran() {
+    for world in each_kind_for_commands() {
+        let mut terminal = world.terminal(&["--mode", "stage"], size(140, 40));
+        let signals = world.signals().display().to_string();
+        let wait_for = |name: &str| format!("until [ -e {signals}/{name} ]; do sleep 0.01; done");
+        let work = format!("{}; touch jobs {signals}/done", wait_for("begun"));
+        world.server.script([write("tools", "1"), job(&work)]);
+        terminal.submit("go");
+        terminal.see("Approve");
+        terminal.leave_review();
+        let both = format!("!touch {signals}/begun; {}", wait_for("done"));
+        terminal.command(&both, "That ran in the stage");
+        // The job has ended, so this one is the user's for sure.
+        terminal.see_no("1 job");
+        terminal.command("!touch mine; echo second-$?", "second-0");
+        terminal.command("/undo", "1 path changed: jobs");
+        terminal.answer("1");
+        terminal.see("Undid");
+        let staged = world.stage(&["diff"]);
+        assert!(
+            staged.contains("b/mine") && !staged.contains("b/jobs"),
+            "{staged}"
+        );
+    }
+}
