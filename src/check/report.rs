@@ -27,6 +27,9 @@ pub struct CheckReport {
     pub uncovered: Vec<String>,
     /// Each of these is a sentence on a limit of the verdict.
     pub remarks: Vec<String>,
+    /// The project changed while the checks ran, and no further run follows.
+    #[serde(skip)]
+    pub is_outdated: bool,
 }
 
 /// Whether the checks pass.

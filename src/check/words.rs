@@ -107,6 +107,8 @@ impl CheckReport {
 
     fn other_warnings(&self) -> Vec<String> {
         let sentences = [
+            self.is_outdated
+                .then(|| "Your project has changed since. An apply checks it again.".into()),
             listed("Newly failing", &short_names(&self.newly_failing)),
             listed(
                 "Flaky, and failed in one of two runs",

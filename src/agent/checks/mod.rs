@@ -131,9 +131,17 @@ impl Checker<'_> {
         Ok(latest.unwrap_or_default())
     }
 
-    /// This changes whenever the checks would have to run again. It is `None` where there are none.
-    pub async fn digest_of(&self, staged: &Arc<StagedChanges>, taken: &[Taken]) -> Option<Digest> {
-        Some(self.subject(staged, taken).await.ok()?.digest)
+    /// This changes whenever the checks would have to run again. It is `None` unless they have run on
+    /// what an apply would land now.
+    pub async fn checked_digest(
+        &self,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+    ) -> Option<Digest> {
+        match self.look_up(staged, taken, None).await {
+            Known::Report(report) => report.subject.clone(),
+            Known::NeedsRun(_) => None,
+        }
     }
 
     async fn look_up(

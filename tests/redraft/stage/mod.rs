@@ -58,6 +58,12 @@ fn fill(world: World, kind: &str, more: &str) -> World {
     world
 }
 
+fn with_identity(world: World) -> World {
+    world
+        .sh("git config user.name Tester; git config user.email t@example.com; git branch -M main");
+    world
+}
+
 /// Both kinds, and a copy at a path of its own, which is what a machine without namespaces gets.
 fn each_view() -> impl Iterator<Item = World> {
     each_kind_for_commands().chain(without_namespaces())

@@ -88,7 +88,7 @@ pub async fn apply_taken(
         None => applying.land(plan, &mut performer).await?,
         Some(asker) => {
             let commit = applying.plan_commit().await?;
-            let checked = checker.digest_of(staged, taken).await;
+            let checked = checker.checked_digest(staged, taken).await;
             let Some(Wanted {
                 request,
                 terminal_loan,
@@ -96,7 +96,7 @@ pub async fn apply_taken(
             else {
                 return Ok(Some(back_to_review));
             };
-            if checker.digest_of(staged, taken).await != checked {
+            if checked.is_some() && checker.checked_digest(staged, taken).await != checked {
                 frontend.warn(CHANGED_MEANWHILE.into());
                 return Ok(Some(back_to_review));
             }

@@ -2,6 +2,7 @@
 
 use super::super::editor::turn_in_editor;
 use super::super::review::reviewing;
+use super::super::with_identity;
 use super::{mend, shop, spoil};
 use crate::support::*;
 
@@ -159,4 +160,48 @@ fn an_editor_is_told_of_a_failure_before_it_applies() {
         assert_has(&request, words);
     }
     assert!(requests.next().is_none() && !world.is_green());
+}
+
+#[test]
+fn a_project_that_keeps_changing_gets_a_verdict_and_can_be_applied_or_committed() {
+    let cases = [
+        (mend(), "Checks passed", "y", "Applied 1 file"),
+        (mend(), "Checks passed", "g", "Committed 1 file"),
+        (spoil(), "Checks failed", "y", "though the checks fail?"),
+    ];
+    for (change, verdict, key, outcome) in cases {
+        let Some(world) = shop("[check]\nfixes = 0").map(with_identity) else {
+            return;
+        };
+        // Each run changes this file, so none ends on the project that it began with.
+        let beat = world.signals().join("beat");
+        std::os::unix::fs::symlink(&beat, world.project.join("beat")).unwrap();
+        world.check_with(&format!("echo >> {}; sh run-tests.sh", beat.display()));
+        let mut terminal = reviewing(&world, 120, 30, [change]);
+        terminal.see("! Your project has changed since.");
+        terminal.see(verdict);
+        world.server.script_summaries([say("Mend the price")]);
+        terminal.answer(key);
+        if key == "g" {
+            terminal.see("Mend the price");
+            world.sh("echo >> beat");
+            terminal.send("\r");
+        }
+        terminal.see(outcome);
+    }
+}
+
+#[test]
+fn a_save_while_the_commit_message_is_open_leads_back_to_the_checks() {
+    let Some(world) = shop("").map(with_identity) else {
+        return;
+    };
+    let mut terminal = reviewing(&world, 120, 30, [mend()]);
+    terminal.see("Checks passed");
+    world.server.script_summaries([say("Mend the price")]);
+    terminal.answer("g");
+    terminal.see("Mend the price");
+    world.put("tests/mine.sh", "assert mine 1 1\n");
+    terminal.press("\r", "Checks passed: make test · 2 tests");
+    assert_eq!(world.sh("git log --oneline --grep Mend"), "");
 }

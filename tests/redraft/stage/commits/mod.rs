@@ -6,17 +6,11 @@ mod faults;
 mod hooks;
 
 use super::review::reviewing;
-use super::{app_with, each_kind, project, set_line};
+use super::{app_with, each_kind, project, set_line, with_identity};
 use crate::support::*;
 
 const LOG: &str = "git log --format=%s";
 const STATUS: &str = "git status --short --branch";
-
-fn with_identity(world: World) -> World {
-    world
-        .sh("git config user.name Tester; git config user.email t@example.com; git branch -M main");
-    world
-}
 
 fn repository() -> World {
     with_identity(project("auto", ""))
