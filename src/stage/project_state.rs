@@ -10,8 +10,9 @@ use crate::workspace::{Class, Workspace};
 
 /// Editors and servers write such files all the time, so no verdict would last if they counted.
 const EDITORS_EXTENSIONS: [&str; 2] = ["swp", "swo"];
-const SERVERS_EXTENSIONS: [&str; 5] = ["log", "pid", "tmp", "db-shm", "sqlite3-shm"];
-/// The same goes for all that is in these folders.
+const SERVERS_EXTENSIONS: [&str; 3] = ["log", "pid", "tmp"];
+const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
+/// The same goes for all that is in these folders, where they are ignored or lie behind a link.
 const BUSY_FOLDERS: [&str; 12] = [
     "log",
     "logs",
@@ -26,7 +27,7 @@ const BUSY_FOLDERS: [&str; 12] = [
     ".claude",
     ".redraft",
 ];
-/// Tools keep their own state in these, and write to them at each run.
+/// Among packages, any other name may be a package's own. Tools write to these at each run.
 const TOOLS_FOLDERS: [&str; 7] = [
     "__pycache__",
     ".git",
@@ -39,8 +40,8 @@ const TOOLS_FOLDERS: [&str; 7] = [
 /// A link may lead to millions of files on a slow disk.
 const MAX_ENTRIES_BEHIND_LINKS: usize = 20_000;
 
-/// The number changes with each file that a check may read: a source, an ignored file, a package's file,
-/// or what a link leads to. The paths in `left_out` start at the project, and do not count. This blocks.
+/// The number changes with each source, ignored file and file of a package, and with what a link leads
+/// to. The paths in `left_out` start at the project, and do not count. This blocks.
 pub fn fingerprint_of_project<'a>(
     project: &Workspace,
     left_out: impl Iterator<Item = &'a PathBuf>,
@@ -61,7 +62,22 @@ pub fn fingerprint_of_project<'a>(
 }
 
 fn changes_all_the_time(file: &Path) -> bool {
-    has_extension(file, &EDITORS_EXTENSIONS) || has_extension(file, &SERVERS_EXTENSIONS)
+    has_extension(file, &EDITORS_EXTENSIONS)
+        || has_extension(file, &SERVERS_EXTENSIONS)
+        || is_part_of_open_database(file)
+}
+
+/// SQLite keeps `NAME-shm` and `NAME-wal` beside a database for as long as a server has that open.
+fn is_part_of_open_database(file: &Path) -> bool {
+    let name = file.as_os_str().as_encoded_bytes();
+    if name.ends_with(b"-shm") || name.ends_with(b"-wal") {
+        return true;
+    }
+    has_extension(file, &DATABASE_EXTENSIONS) && {
+        let mut companion = file.as_os_str().to_owned();
+        companion.push("-shm");
+        Path::new(&companion).exists()
+    }
 }
 
 fn is_any_of(folder: &Path, names: &[&str]) -> bool {
@@ -94,9 +110,10 @@ impl<'a> Sum<'a> {
                 (Class::Source, false) if !has_extension(&path, &EDITORS_EXTENSIONS) => {
                     sum.add_file(&real, &found.stamp);
                 }
-                (Class::Ignored, false) if !changes_all_the_time(&path) => {
+                (Class::Ignored, false) if !changes_all_the_time(&real) => {
                     sum.add_file(&real, &found.stamp);
                 }
+                (Class::Source, true) => sum.add_folder(&real),
                 (Class::Ignored, true) => sum.add_ignored_folder(top, &real),
                 (Class::Dependencies, true) => sum.add_packages(&real),
                 _ => {}
@@ -120,16 +137,27 @@ impl<'a> Sum<'a> {
         }
     }
 
+    /// A test may need a folder to write to, so even an empty one counts.
+    fn add_folder(&mut self, real: &Path) {
+        if !self.skipped.contains(real) {
+            self.total = self.total.wrapping_add(Fingerprint::ABSENT.named(real));
+        }
+    }
+
     /// Generated code, test data and local settings are often kept in a folder that is ignored as a whole.
     fn add_ignored_folder(&mut self, top: &Path, folder: &Path) {
         if is_any_of(folder, &BUSY_FOLDERS) {
             return;
         }
+        self.add_folder(folder);
         visit_below(folder, &mut |real, found| {
             let path = real.strip_prefix(top).unwrap_or(real);
             let class = Class::in_ignored_folder(real, path, found.is_dir());
             match (class, found.is_dir()) {
-                (Class::Ignored, true) => return !is_any_of(real, &BUSY_FOLDERS),
+                (Class::Ignored, true) if !is_any_of(real, &BUSY_FOLDERS) => {
+                    self.add_folder(real);
+                    return true;
+                }
                 (Class::Ignored, false) if !changes_all_the_time(real) => {
                     self.add_file(real, &FileStamp::of(found));
                 }
@@ -151,9 +179,9 @@ impl<'a> Sum<'a> {
     }
 
     /// A linked folder is often a package that the user works on, so its build output counts too. The
-    /// entries nearest to a link come first.
+    /// entries nearest to a link come first, and that package's own dependencies last.
     fn follow_links_out_of(&mut self, top: &Path) {
-        let mut waiting = VecDeque::new();
+        let (mut waiting, mut dependencies) = (VecDeque::new(), VecDeque::new());
         let mut seen = HashSet::new();
         let mut entries_left = MAX_ENTRIES_BEHIND_LINKS;
         loop {
@@ -164,7 +192,7 @@ impl<'a> Sum<'a> {
             waiting.extend(
                 targets.filter(|target| !target.starts_with(top) && !top.starts_with(target)),
             );
-            let Some(path) = waiting.pop_front() else {
+            let Some(path) = waiting.pop_front().or_else(|| dependencies.pop_front()) else {
                 return;
             };
             let Some(stamp) = FileStamp::at(&path).filter(|_| seen.insert(path.clone())) else {
@@ -176,7 +204,12 @@ impl<'a> Sum<'a> {
                 }
             } else if !is_any_of(&path, &BUSY_FOLDERS) && !is_any_of(&path, &TOOLS_FOLDERS) {
                 for entry in entries_in(&path).take(entries_left) {
-                    waiting.push_back(entry.path());
+                    let path = entry.path();
+                    let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                    match Class::whatever_the_rules(&path, is_folder) {
+                        Some(Class::Dependencies) => dependencies.push_back(path),
+                        _ => waiting.push_back(path),
+                    }
                     entries_left -= 1;
                 }
             }

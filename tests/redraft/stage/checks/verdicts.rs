@@ -272,7 +272,7 @@ fn a_pass_lapses_with_any_other_file_that_the_check_has_read() {
         };
         let outside = world.signals().display().to_string();
         world.sh(&format!(
-            "echo data/ >> .gitignore; mkdir -p data {outside}/one {outside}/two; \
+            "echo data/ >> .gitignore; mkdir -p data/tmp {outside}/one {outside}/two; \
              ln -s {outside}/one data/linked; ln -s {outside}/file data/linked-file; \
              ln -s ../two data/linked/further; ln -s ../one data/linked/further/loop; \
              mkdir -p $(dirname {place}); echo rate=2 > {place}"
@@ -285,4 +285,37 @@ fn a_pass_lapses_with_any_other_file_that_the_check_has_read() {
         world.sh(&format!("echo rate=3 > {place}"));
         assert_has(world.refuses_apply(&[]), "total");
     }
+}
+
+#[test]
+fn a_pass_lapses_with_an_empty_folder() {
+    for folder in ["tmp", "tmp/uploads", "untracked"] {
+        let Some(world) = shop("") else { return };
+        world.sh(&format!("echo tmp/ >> .gitignore; mkdir -p {folder}"));
+        world.staged([mend()]);
+        world.sh(&format!("rmdir {folder}"));
+        assert_eq!(world.stages()[0]["verdict"], "unchecked", "{folder}");
+    }
+}
+
+#[test]
+fn a_pass_outlasts_a_database_that_a_server_has_open() {
+    let Some(world) = shop("") else { return };
+    world.sh("echo '*.db*' >> .gitignore; touch dev.db dev.db-shm dev.db-wal");
+    world.staged([mend()]);
+    world.sh("echo row | tee dev.db dev.db-shm dev.db-wal");
+    assert_eq!(world.stages()[0]["verdict"], "passed");
+}
+
+#[test]
+fn a_linked_librarys_many_dependencies_do_not_hide_its_code() {
+    let Some(world) = shop("") else { return };
+    let library = world.signals().join("library").display().to_string();
+    world.sh(&format!(
+        "mkdir -p node_modules {library}/node_modules {library}/dist/esm; ln -s {library} node_modules; \
+         cd {library}; touch dist/esm/a.js; cd node_modules; seq 20000 | xargs touch"
+    ));
+    world.staged([mend()]);
+    world.sh("echo new > node_modules/library/dist/esm/a.js");
+    assert_eq!(world.stages()[0]["verdict"], "unchecked");
 }
