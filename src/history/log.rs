@@ -167,7 +167,8 @@ impl LogReader {
             self.log.cut_short = None;
         }
         match message {
-            Message::User(prompt) => {
+            // A `!` command is no turn, so what a job changes meanwhile joins the turn before it.
+            Message::User(prompt) if !prompt.is_shell => {
                 if !prompt.steers {
                     self.turn.turn_start = index;
                 }

@@ -1,5 +1,6 @@
 //! Holds a stage's record together with the contents that it names.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,6 @@ use crate::files::{Bulk, Fingerprint, Node, Respelling};
 use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
-use std::collections::BTreeMap;
 
 /// These words say why a path cannot be taken whose content is no longer pinned.
 pub const CONTENT_IS_GONE: &str = "its stored content is gone";

@@ -180,7 +180,7 @@ impl OpenStage {
         growth
     }
 
-    /// Records all that has changed in the view, and keeps the agent's part of that for undo.
+    /// Looks for all that has changed in the view, and keeps the agent's part of that for undo.
     pub fn look(&self) -> Result<(), StageError> {
         // On a full disk neither step can store the record, and the review still has to be whole.
         let collected = self.collect_changes();

@@ -38,7 +38,8 @@ pub struct AgentsPrograms {
     pub waiting: Vec<Recording>,
 }
 
-/// A command keeps this until it ends, or goes on as a job.
+/// A command keeps a copy of this until it ends or goes on as a job, so the copies count the commands.
+/// The default one belongs to no view.
 #[derive(Clone, Default)]
 pub struct RunningInView(Arc<()>);
 

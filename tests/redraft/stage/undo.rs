@@ -502,3 +502,51 @@ fn undo_asks_about_what_changed_while_a_job_and_the_users_command_both_ran() {
         );
     }
 }
+
+#[test]
+fn the_users_commands_beside_a_job_are_no_steps_of_their_own() {
+    for world in each_kind_for_commands() {
+        let mut terminal = world.terminal(&["--mode", "stage"], size(140, 40));
+        world.server.script([write("tools", "1"), job("sleep 300")]);
+        terminal.submit("go");
+        terminal.see("Approve");
+        terminal.leave_review();
+        terminal.command("!touch one; echo first-$?", "first-0");
+        terminal.wait_until_idle();
+        terminal.command("!touch two; echo second-$?", "second-0");
+        terminal.wait_until_idle();
+        terminal.command("/undo", "2 paths changed: one, two");
+        terminal.answer("3");
+        terminal.see("Undid \"go\"");
+        world.stage(&[
+            "run",
+            "--",
+            "sh",
+            "-c",
+            "test -e one -a -e two -a ! -e tools",
+        ]);
+    }
+}
+
+#[test]
+fn what_a_visitor_has_left_running_is_staged_and_no_part_of_a_turn() {
+    for world in each_kind_for_commands() {
+        world.staged([set_line(1, "one")]);
+        let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(140, 40));
+        terminal.see("1 file staged");
+        let later = format!("({}; touch mine) >/dev/null 2>&1 &", world.pause());
+        world.stage(&["run", "--", "sh", "-c", &later]);
+        world.during_pause("true");
+        terminal.see("2 files staged");
+        world.server.script([shell("touch agents")]);
+        terminal.submit("more");
+        terminal.see("Approve");
+        terminal.leave_review();
+        terminal.command("/undo", "Undid \"more\"");
+        let staged = world.stage(&["diff"]);
+        assert!(
+            staged.contains("b/mine") && !staged.contains("b/agents"),
+            "{staged}"
+        );
+    }
+}
