@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::early_end::ends_early_anew;
 use super::report::CheckRun;
 
 /// Whether `run` fails in a way that `other` does not.
 pub fn fails_anew(run: &CheckRun, other: &CheckRun) -> bool {
+    if run.has_passed() {
+        return ends_early_anew(run, other);
+    }
     let (own, others) = (
         run.tests.counts.unwrap_or_default(),
         other.tests.counts.unwrap_or_default(),
@@ -51,20 +55,6 @@ pub fn has_fewer_tests(run: &CheckRun, other: &CheckRun) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::{RunOn, TestResults};
-
-    fn run((exit_code, output): (i32, &str)) -> CheckRun {
-        CheckRun {
-            command: String::new(),
-            on: RunOn::Result,
-            exit_code: Some(exit_code),
-            output: String::new(),
-            time: Default::default(),
-            tests: TestResults::read(output),
-            blocked: None,
-            withheld: None,
-        }
-    }
 
     #[test]
     fn a_failure_is_new_if_anything_fails_that_did_not() {
@@ -85,6 +75,7 @@ mod tests {
             ((0, a_fails), (0, a_fails), false),
             ((1, a_fails), (0, ""), false),
         ] {
+            let run = |(exit_code, output)| CheckRun::example(exit_code, output);
             assert_eq!(
                 fails_anew(&run(after), &run(before)),
                 is_new,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::compare::{fails_anew, has_fewer_tests, newly_failing};
+use super::early_end::{ends_early_anew, has_only_started, may_have_ended_early};
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
 use super::test_results::short_name;
@@ -38,7 +39,7 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
     let mut result = examination.run(RunOn::Result).await?;
     examination.note_altered_check(parts);
     let mut project = None;
-    if result.iter().any(CheckRun::has_failed) {
+    if result.iter().any(CheckRun::has_failed) || result.iter().any(may_have_ended_early) {
         let before = examination.run(RunOn::Project).await?;
         if has_new_failure(&result, &before) {
             result = examination.run_again(&result).await?;
@@ -116,7 +117,14 @@ impl<'a, R: Runner> Examination<'a, R> {
             self.report
                 .newly_failing
                 .extend(newly_failing(result, before));
-            self.note_newly_passing(result, before, has_same_tests);
+            if ends_early_anew(result, before) {
+                self.report.remarks.push(format!(
+                    "`{}` ended with 0 before its tests did. Something in the change may end the process.",
+                    result.command
+                ));
+            } else {
+                self.note_newly_passing(result, before, has_same_tests);
+            }
         }
     }
 
@@ -144,10 +152,13 @@ impl<'a, R: Runner> Examination<'a, R> {
             let why = format!("`{}` ran out of time (check.timeout_seconds)", run.command);
             report.why_unchecked = Some(why);
             Verdict::Unchecked
-        } else if result.iter().all(CheckRun::has_passed) {
-            Verdict::Passed
-        } else {
+        } else if result.iter().any(CheckRun::has_failed) {
             Verdict::StillFailing
+        } else if let Some(run) = result.iter().find(|run| has_only_started(run)) {
+            report.why_unchecked = Some(format!("`{}` ended before its tests did", run.command));
+            Verdict::Unchecked
+        } else {
+            Verdict::Passed
         };
         for what in result.iter().filter_map(|run| run.blocked.as_ref()) {
             report
@@ -317,14 +328,10 @@ mod tests {
         async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun> {
             let hangs = on == RunOn::NewTests;
             Ok(vec![CheckRun {
-                command: "check".into(),
                 on,
                 exit_code: (!hangs).then_some(0),
-                output: String::new(),
                 time: if hangs { time_limit } else { Duration::ZERO },
-                tests: Default::default(),
-                blocked: None,
-                withheld: None,
+                ..CheckRun::example(0, "")
             }])
         }
     }

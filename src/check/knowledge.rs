@@ -25,6 +25,7 @@ pub struct Knowledge {
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
     pub outputs: Vec<OutputFormat>,
+    pub endings: Vec<Ending>,
 }
 
 /// A tool that runs tests, with the signs of a project that uses it.
@@ -89,6 +90,15 @@ pub struct OutputFormat {
     pub summary: Option<Pattern>,
 }
 
+/// The lines by which one runner starts and ends.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ending {
+    pub program: Option<String>,
+    pub start: Option<Pattern>,
+    pub end: Option<Pattern>,
+}
+
 /// A regular expression. It is compiled when it is first used, since a project needs few of them.
 #[derive(Deserialize)]
 #[serde(transparent)]
@@ -146,6 +156,9 @@ mod tests {
                     .into_iter()
                     .flatten(),
             );
+        }
+        for ending in &KNOWLEDGE.endings {
+            patterns.extend(ending.start.iter().chain(&ending.end));
         }
         for pattern in patterns {
             assert!(!pattern.regex().is_match(""), "{}", pattern.source);

@@ -4,7 +4,8 @@
 //! - A `Subject` is the exact change that is checked. `parts` tells its code from its tests, and so
 //!   gives the four trees that a check can run on.
 //! - `examine` decides which of those runs are needed, and comes to a `CheckReport`. `test_results`
-//!   reads the names of tests in a run's output, and `compare` sets two runs side by side.
+//!   reads the names of tests in a run's output, `early_end` whether they all ran, and `compare` sets
+//!   two runs side by side.
 //! - `stored` keeps each report under the bytes that it was made on.
 //!
 //! What is known of languages and their runners is in `assets/checks.toml`. Nothing here starts a
@@ -12,6 +13,7 @@
 
 mod commands;
 mod compare;
+mod early_end;
 mod examine;
 mod implied;
 mod knowledge;

@@ -86,6 +86,20 @@ impl CheckRun {
     pub fn has_failed(&self) -> bool {
         self.exit_code.is_some() && !self.has_passed()
     }
+
+    #[cfg(test)]
+    pub fn example(exit_code: i32, output: &str) -> Self {
+        Self {
+            command: String::new(),
+            on: RunOn::Result,
+            exit_code: Some(exit_code),
+            output: output.into(),
+            time: Duration::ZERO,
+            tests: TestResults::read(output),
+            blocked: None,
+            withheld: None,
+        }
+    }
 }
 
 /// Something about the tests that the user has to judge.

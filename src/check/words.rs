@@ -93,6 +93,7 @@ impl CheckReport {
                 )
             }
             (_, Some(run)) if !run.has_passed() => format!(" · {}", run.ending()),
+            _ if self.verdict == Verdict::Failed => " · ended early".into(),
             (Some(counts), _) => format!(" · {}", count(counts.passed, "test")),
             (None, _) => String::new(),
         };

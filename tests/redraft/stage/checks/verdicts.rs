@@ -144,6 +144,32 @@ fn what_has_not_run_to_its_end_is_no_pass() {
 }
 
 #[test]
+fn code_that_ends_the_runner_with_0_has_not_passed() {
+    let Some(world) = shop("[check]\nfixes = 1") else {
+        return;
+    };
+    world.check_with("echo TAP version 13; sh run-tests.sh");
+    let quit = edit("price.sh", "postage()", "exit 0; postage()");
+    let check = world.staged([quit, say("Done.")]).check();
+    assert_has(
+        check["summary"].to_string(),
+        "Checks failed: make test · ended early",
+    );
+    assert_has(world.server.told("user").concat(), "may end the process");
+    assert_has(world.refuses_apply(&[]), "before its tests did");
+
+    world.stage(&["apply", "--anyway"]);
+    let in_stage = world.staged([spoil()]);
+    let in_place = ["--mode", "auto", "--check", "make test", "go"];
+    for run in [in_stage, world.run(&in_place, [spoil()])] {
+        assert_has(
+            run.check()["summary"].to_string(),
+            "Not checked: `make test` ended before its tests did",
+        );
+    }
+}
+
+#[test]
 fn a_pipe_that_only_looks_is_watched_beside_a_command_that_a_rule_allows() {
     let Some(world) = shop("[permissions]\nallow = ['make *']") else {
         return;
