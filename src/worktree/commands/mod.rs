@@ -200,6 +200,8 @@ impl Worktree {
         if run.background {
             self.jobs.check_room()?;
         }
+        // The key may come while the command starts.
+        let to_background = context.to_background.notified();
         let mut child = start(run, confinement, self, context).await?;
         if run.background {
             return Ok(jobs::launch(&self.jobs, child, run, context).await);
@@ -209,7 +211,7 @@ impl Worktree {
         let output = child.output.clone();
         let ended = tokio::select! {
             ended = show_output(&output, child.wait(run.timeout, context.stop), context) => ended,
-            () = context.to_background.notified(), if may_be_job => {
+            () = to_background, if may_be_job => {
                 return Ok(jobs::take_over(&self.jobs, child, run, context));
             }
         };
