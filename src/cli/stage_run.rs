@@ -61,7 +61,7 @@ pub fn run(session: &str, command: &[OsString], here: &Launch) -> Result<ExitCod
         Some(host) => host.close(&folder),
         // The session records the changes in a moment, and a `redraft stage diff` may follow at once.
         None => drop(wait_until(
-            || !folder.is_visited() || folder.has_visitor() || folder.has_visitors_program(),
+            || !folder.is_visited() || folder.has_visitor(),
             QUIET_WAIT,
         )),
     }

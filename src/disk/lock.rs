@@ -97,15 +97,6 @@ impl FileLock {
         Self::wait_with(File::try_lock_shared, path, stop)
     }
 
-    /// Takes a share that programs inherit. It lasts until the file is closed and they have all ended.
-    #[cfg(unix)]
-    pub fn share_with_children(path: &Path) -> io::Result<File> {
-        let file = private().read(true).create(true).open(path)?;
-        file.lock_shared()?;
-        rustix::io::fcntl_setfd(&file, rustix::io::FdFlags::empty())?;
-        Ok(file)
-    }
-
     fn wait_with(
         try_lock: fn(&File) -> Result<(), TryLockError>,
         path: &Path,

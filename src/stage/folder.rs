@@ -185,11 +185,6 @@ impl StageFolder {
         self.is_visited() && self.lock_out_visitors().is_none()
     }
 
-    /// Whether a program that a visitor has started still runs, as one in the background can.
-    pub fn has_visitors_program(&self) -> bool {
-        matches!(FileLock::claim(&self.visitors_programs_lock()), Ok(None))
-    }
-
     /// Returns `None` while a visitor is in the stage.
     pub(super) fn lock_out_visitors(&self) -> Option<FileLock> {
         FileLock::claim(&self.visitors_lock()).ok()?
@@ -202,11 +197,6 @@ impl StageFolder {
     /// Each `redraft stage run` holds a share of this lock.
     pub(super) fn visitors_lock(&self) -> PathBuf {
         self.path.join("visitors")
-    }
-
-    /// Each program that a visitor starts inherits a share of this lock.
-    pub(super) fn visitors_programs_lock(&self) -> PathBuf {
-        self.path.join("visitors-programs")
     }
 
     pub(super) fn entrance_file(&self) -> PathBuf {

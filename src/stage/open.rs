@@ -229,7 +229,7 @@ impl OpenStage {
         let was_idle = !agent.may_have_written();
         let running = agent.begin_command();
         // What only the user can have changed is taken in first, so that undo leaves it.
-        if was_idle && writers::may_user_have_written(&self.stage.state().book) {
+        if was_idle && writers::has_had_user(&self.stage.state().book) {
             self.stage.look(self.has_jobs())?;
         }
         self.begin_program(Writer::Agent)?;

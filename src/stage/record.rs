@@ -27,6 +27,9 @@ pub struct Record {
     pub may_have_unseen_changes: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub writers: Writers,
+    /// The user has run something in the view. That may have left a program behind, such as an editor.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_had_user: bool,
     /// The branches, tags and stashes that only the stage has.
     pub own_refs: Vec<OwnRef>,
     /// The branch that the project was on when the first of the present changes was made.

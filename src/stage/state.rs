@@ -87,10 +87,14 @@ impl Stage {
         let is_visited = self.folder.is_visited();
         // While this is held, no visitor is in the view and none can enter.
         let visitors = is_visited.then(|| self.folder.lock_out_visitors());
-        let has_visitor =
-            matches!(visitors, Some(None)) || (is_visited && self.folder.has_visitors_program());
+        let has_visitor = matches!(visitors, Some(None));
         let has_looked = self.change(|book, view| match view {
-            Some(view) if book.record.may_have_unseen_changes || is_visited => {
+            Some(view)
+                if book.record.may_have_unseen_changes
+                    || book.record.has_had_user
+                    || is_visited =>
+            {
+                book.record.has_had_user |= is_visited;
                 view.observe(book, Depth::Everything, None)?;
                 book.record.may_have_unseen_changes = has_jobs || has_visitor;
                 if !has_jobs {

@@ -2,7 +2,7 @@
 //!
 //! A view can be mounted only once. So whoever has it open says in a file where it is, and the
 //! visitor goes there. The visitor leaves a mark, which makes the stage look for changes, and which
-//! goes with the first look after the last visitor and their programs have gone.
+//! goes with the first look after the last visitor has left.
 
 use std::ffi::OsString;
 use std::io;
@@ -81,8 +81,6 @@ impl Visit {
                 )
             }
         };
-        #[cfg(unix)]
-        let _inherited = FileLock::share_with_children(&self.folder.visitors_programs_lock())?;
         Visitor {
             container,
             folder,

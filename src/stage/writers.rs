@@ -1,16 +1,18 @@
 //! Tells the agent's changes to a view from the user's, and records the agent's for undo.
 //!
 //! A view does not show who has changed a file. So a change counts as the work of whoever had a
-//! program running. If both had, it is marked, and undo asks.
+//! program running. If both had, it is marked, and undo asks. A program that the user has left behind
+//! cannot be seen, so after their first one, that goes for each long command of the agent's too.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::book::Book;
 use super::cautions;
 use super::error::StageError;
 use super::record::Writers;
 use super::view::{Depth, ViewFiles};
-use crate::recording::{Logs, Recording};
+use crate::recording::{LONG_ENOUGH_TO_SAVE, Logs, Recording};
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
 use crate::tree::{Contents, Digest};
@@ -34,6 +36,8 @@ pub struct AgentsPrograms {
     /// Each running command holds a copy of this.
     running: RunningInView,
     may_have_written: bool,
+    /// When the first of them began, unless that was before a kill.
+    began: Option<Instant>,
     /// The next report takes all of these, so changes are stored in the order in which they were made.
     pub waiting: Vec<Recording>,
 }
@@ -48,6 +52,7 @@ impl AgentsPrograms {
         Self {
             running: RunningInView::default(),
             may_have_written: earlier.has_agent,
+            began: None,
             waiting: Vec::new(),
         }
     }
@@ -58,6 +63,9 @@ impl AgentsPrograms {
     }
 
     pub fn begin_command(&mut self) -> RunningInView {
+        if !self.may_have_written {
+            self.began = Some(Instant::now());
+        }
         self.may_have_written = true;
         self.running.clone()
     }
@@ -80,7 +88,10 @@ impl AgentsPrograms {
             return Err(StageError::Ended);
         }
         self.may_have_written = has_jobs || Arc::strong_count(&self.running.0) > 1;
-        let may_be_users = may_user_have_written(book);
+        let is_long = self
+            .began
+            .is_none_or(|began| began.elapsed() >= LONG_ENOUGH_TO_SAVE);
+        let may_be_users = may_user_have_written(book) || (book.record.has_had_user && is_long);
         for change in &mut recording.delta.0 {
             change.may_be_users = may_be_users;
             cautions::note_added_secret(book, &change.path, &for_undo.secrets);
@@ -103,12 +114,20 @@ pub fn note_writer(book: &mut Book, writer: Writer) {
     record.may_have_unseen_changes = true;
     match writer {
         Writer::Agent => record.writers.has_agent = true,
-        Writer::User => record.writers.users_commands += 1,
+        Writer::User => {
+            record.writers.users_commands += 1;
+            record.has_had_user = true;
+        }
     }
     book.is_unsaved |= !is_noted_already;
 }
 
-pub fn may_user_have_written(book: &Book) -> bool {
+/// Whether the user has ever had a program in the view.
+pub fn has_had_user(book: &Book) -> bool {
+    book.record.has_had_user || may_user_have_written(book)
+}
+
+fn may_user_have_written(book: &Book) -> bool {
     book.record.writers.users_commands > 0 || book.folder.is_visited()
 }
 

@@ -534,19 +534,23 @@ fn what_a_visitor_has_left_running_is_staged_and_no_part_of_a_turn() {
         world.staged([set_line(1, "one")]);
         let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(140, 40));
         terminal.see("1 file staged");
-        let later = format!("({}; touch mine) >/dev/null 2>&1 &", world.pause());
+        let done = world.signals().join("done");
+        let later = format!(
+            "({}; touch mine {done:?}; until [ -e begun ]; do sleep 0.02; done; touch also) >/dev/null 2>&1 &",
+            world.pause()
+        );
         world.stage(&["run", "--", "sh", "-c", &later]);
         world.during_pause("true");
-        terminal.see("2 files staged");
-        world.server.script([shell("touch agents")]);
+        until("the visitor's program to write", || done.exists());
+        // Only a command of two seconds leaves a person the time to save.
+        let agents = "touch begun; until [ -e also ]; do sleep 0.02; done; sleep 2";
+        world.server.script([shell(agents)]);
         terminal.submit("more");
         terminal.see("Approve");
         terminal.leave_review();
-        terminal.command("/undo", "Undid \"more\"");
-        let staged = world.stage(&["diff"]);
-        assert!(
-            staged.contains("b/mine") && !staged.contains("b/agents"),
-            "{staged}"
-        );
+        terminal.command("/undo", "2 paths changed: also, begun");
+        terminal.answer("1");
+        terminal.see("Undid \"more\"");
+        assert_has(world.stage(&["diff"]), "b/mine");
     }
 }
