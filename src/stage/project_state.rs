@@ -11,7 +11,6 @@ use crate::workspace::{Class, Workspace};
 /// Editors and servers write such files all the time, so no verdict would last if they counted.
 const EDITORS_EXTENSIONS: [&str; 2] = ["swp", "swo"];
 const SERVERS_EXTENSIONS: [&str; 3] = ["log", "pid", "tmp"];
-const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 /// The same goes for all that is in these folders, where they are ignored or lie behind a link.
 const BUSY_FOLDERS: [&str; 12] = [
     "log",
@@ -27,7 +26,7 @@ const BUSY_FOLDERS: [&str; 12] = [
     ".claude",
     ".redraft",
 ];
-/// Among packages, any other name may be a package's own. Tools write to these at each run.
+/// Tools write to these at each run. Among packages only these are left out, since a package may be named `log`.
 const TOOLS_FOLDERS: [&str; 7] = [
     "__pycache__",
     ".git",
@@ -37,6 +36,7 @@ const TOOLS_FOLDERS: [&str; 7] = [
     ".vite-temp",
     ".vitest",
 ];
+const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 /// A link may lead to millions of files on a slow disk.
 const MAX_ENTRIES_BEHIND_LINKS: usize = 20_000;
 

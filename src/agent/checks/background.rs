@@ -139,8 +139,8 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
     let newest = frontend.blocking(move || stored.newest_report()).await?;
     let mut is_quick = newest.is_none_or(|report| report.time() <= QUICK_CHECK);
     let mut runs_in_a_row = 0;
-    // A project that keeps changing would otherwise never show a verdict.
-    let mut if_changed = CheckState::Stale;
+    // This is shown if no further run follows, or a project that keeps changing would never have a verdict.
+    let mut outdated: Option<Arc<CheckReport>> = None;
     loop {
         let Selection {
             staged,
@@ -163,7 +163,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
         match known {
             Known::Report(report) => {
                 runs_in_a_row = 0;
-                if_changed = CheckState::Stale;
+                outdated = None;
                 latest = Some(Arc::clone(&report));
                 show(CheckState::Done(report));
             }
@@ -184,14 +184,16 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 runs_in_a_row += 1;
                 selection.is_run_wanted = false;
                 // The project may have changed meanwhile, so the next look decides what is shown.
-                if_changed = CheckState::Done(Arc::new(CheckReport {
+                outdated = Some(Arc::new(CheckReport {
                     is_outdated: true,
                     ..CheckReport::clone(&report)
                 }));
                 latest = Some(report);
                 continue;
             }
-            Known::NeedsRun(_) => show(if_changed.clone()),
+            Known::NeedsRun(_) => {
+                show(outdated.clone().map_or(CheckState::Stale, CheckState::Done))
+            }
         }
         selection.is_run_wanted = false;
         frontend.unless_stopped(tokio::time::sleep(pause)).await?;

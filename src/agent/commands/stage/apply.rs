@@ -29,19 +29,20 @@ enum Resolver {
     User,
 }
 
-/// The project may have changed since the review's verdict. Fails unless the apply is to go on.
+/// The project may have changed since the review's verdict. Fails unless the apply is to go on, and
+/// returns the verdict that it goes on with.
 pub async fn confirm_if_checks_fail(
     staged: &Arc<StagedChanges>,
     taken: &[Taken],
     checker: &Checker<'_>,
-) -> Result<(), Ending> {
+) -> Result<Verdict, Ending> {
     let report = checker.current_report(staged, taken).await?;
     if report.verdict != Verdict::Failed {
-        return Ok(());
+        return Ok(report.verdict);
     }
     let question = report.lines().join("\n");
     match checker.frontend.confirm(question, APPLY_ANYWAY).await? {
-        Confirmation::Given => Ok(()),
+        Confirmation::Given => Ok(Verdict::Failed),
         Confirmation::NobodyToAsk => {
             Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed")))
         }
@@ -52,6 +53,7 @@ pub async fn confirm_if_checks_fail(
 /// that has not come about.
 pub async fn apply_taken(
     applying: Applying<'_>,
+    verdict: Verdict,
     asker: Option<&MessageAsker<'_>>,
     checker: &Checker<'_>,
     transcript: &mut Transcript,
@@ -96,7 +98,14 @@ pub async fn apply_taken(
             else {
                 return Ok(Some(back_to_review));
             };
-            if checked.is_some() && checker.checked_digest(staged, taken).await != checked {
+            let needs_review = if checked.is_some() {
+                checker.checked_digest(staged, taken).await != checked
+            } else {
+                // In a project that keeps changing, only a run shows whether a change has mattered.
+                matches!(verdict, Verdict::Passed | Verdict::StillFailing)
+                    && checker.current_report(staged, taken).await?.verdict == Verdict::Failed
+            };
+            if needs_review {
                 frontend.warn(CHANGED_MEANWHILE.into());
                 return Ok(Some(back_to_review));
             }

@@ -22,6 +22,7 @@ use crate::agent::env::Environment;
 use crate::agent::exec::diagnostics::Diagnoser;
 use crate::agent::protocol::{Command, Ending, Event, Frontend, StageChange, StageCommand};
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
+use crate::check::Verdict;
 use crate::config::Limits;
 use crate::conversation::StageId;
 use crate::lock;
@@ -96,9 +97,11 @@ pub async fn run(
             skips_checks,
             commits,
         } => {
-            if !skips_checks {
-                apply::confirm_if_checks_fail(&staged, &taken, checker).await?;
-            }
+            let verdict = if skips_checks {
+                Verdict::Unchecked
+            } else {
+                apply::confirm_if_checks_fail(&staged, &taken, checker).await?
+            };
             let asker = commits.then_some(MessageAsker {
                 session,
                 env,
@@ -110,7 +113,8 @@ pub async fn run(
                 taken: &taken,
                 session,
             };
-            return apply::apply_taken(applying, asker.as_ref(), checker, transcript).await;
+            return apply::apply_taken(applying, verdict, asker.as_ref(), checker, transcript)
+                .await;
         }
     }
     Ok(None)

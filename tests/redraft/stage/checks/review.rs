@@ -162,6 +162,13 @@ fn an_editor_is_told_of_a_failure_before_it_applies() {
     assert!(requests.next().is_none() && !world.is_green());
 }
 
+/// Each run changes a file, so none ends on the project that it began with.
+fn keep_changing(world: &World) {
+    let beat = world.signals().join("beat");
+    std::os::unix::fs::symlink(&beat, world.project.join("beat")).unwrap();
+    world.check_with(&format!("echo >> {}; sh run-tests.sh", beat.display()));
+}
+
 #[test]
 fn a_project_that_keeps_changing_gets_a_verdict_and_can_be_applied_or_committed() {
     let cases = [
@@ -173,10 +180,7 @@ fn a_project_that_keeps_changing_gets_a_verdict_and_can_be_applied_or_committed(
         let Some(world) = shop("[check]\nfixes = 0").map(with_identity) else {
             return;
         };
-        // Each run changes this file, so none ends on the project that it began with.
-        let beat = world.signals().join("beat");
-        std::os::unix::fs::symlink(&beat, world.project.join("beat")).unwrap();
-        world.check_with(&format!("echo >> {}; sh run-tests.sh", beat.display()));
+        keep_changing(&world);
         let mut terminal = reviewing(&world, 120, 30, [change]);
         terminal.see("! Your project has changed since.");
         terminal.see(verdict);
@@ -193,15 +197,20 @@ fn a_project_that_keeps_changing_gets_a_verdict_and_can_be_applied_or_committed(
 
 #[test]
 fn a_save_while_the_commit_message_is_open_leads_back_to_the_checks() {
-    let Some(world) = shop("").map(with_identity) else {
-        return;
-    };
-    let mut terminal = reviewing(&world, 120, 30, [mend()]);
-    terminal.see("Checks passed");
-    world.server.script_summaries([say("Mend the price")]);
-    terminal.answer("g");
-    terminal.see("Mend the price");
-    world.put("tests/mine.sh", "assert mine 1 1\n");
-    terminal.press("\r", "Checks passed: make test · 2 tests");
-    assert_eq!(world.sh("git log --oneline --grep Mend"), "");
+    for is_restless in [false, true] {
+        let Some(world) = shop("").map(with_identity) else {
+            return;
+        };
+        if is_restless {
+            keep_changing(&world);
+        }
+        let mut terminal = reviewing(&world, 120, 30, [mend()]);
+        terminal.see("Checks passed");
+        world.server.script_summaries([say("Mend the price")]);
+        terminal.answer("g");
+        terminal.see("Mend the price");
+        world.put("tests/mine.sh", "assert mine $(postage 10) 5\n");
+        terminal.press("\r", "! Newly failing: mine");
+        assert_eq!(world.sh("git log --oneline --grep Mend"), "");
+    }
 }
