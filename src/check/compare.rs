@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::early_end::ends_early_anew;
+use super::early_end::unfinished_runners;
 use super::report::CheckRun;
 
-/// Whether `run` fails in a way that `other` does not.
+/// Whether `run` fails in a way that `other` does not. To end early is such a way, even with 0.
 pub fn fails_anew(run: &CheckRun, other: &CheckRun) -> bool {
     if run.has_passed() {
-        return ends_early_anew(run, other);
+        return unfinished_runners(run) > unfinished_runners(other);
     }
     let (own, others) = (
         run.tests.counts.unwrap_or_default(),

@@ -1,109 +1,79 @@
-//! Finds a test runner that has ended with 0 before its tests did, as when the code under test ends the process.
+//! Finds a test runner that has ended with 0 before its tests did, as when the code under test calls `exit`.
+//!
+//! Some runners show that in their output. For the others there are only hints, and then the same
+//! tests are counted with the change and without it.
 
 use super::knowledge::{KNOWLEDGE, Pattern};
 use super::report::CheckRun;
 
-/// Whether it takes a run without the change to trust this pass.
+/// How many runners have printed their first line and not their last. A test that starts a runner can
+/// cause that too, so only a rise in this number is a failure.
+pub fn unfinished_runners(run: &CheckRun) -> usize {
+    let lines_with = |pattern: &Pattern| {
+        let lines = run.output.lines();
+        lines.filter(|line| pattern.regex().is_match(line)).count()
+    };
+    let endings = KNOWLEDGE.endings.iter();
+    endings
+        .map(|ending| lines_with(&ending.first).saturating_sub(lines_with(&ending.last)))
+        .sum()
+}
+
+/// Whether a pass has to be compared with a run without the change.
 pub fn may_have_ended_early(run: &CheckRun) -> bool {
-    run.has_passed() && missing_summaries(run) > 0
-}
-
-/// Some projects always lack a summary, such as those whose tests start a runner. So both runs are compared.
-pub fn ends_early_anew(run: &CheckRun, other: &CheckRun) -> bool {
-    let has_all_tests = run.tests.counts.is_some_and(|own| {
-        let others = other.tests.counts.unwrap_or_default();
-        let has_each_name = other.tests.passed.is_subset(&run.tests.passed);
-        own.total() > others.total() || (own.total() == others.total() && has_each_name)
-    });
-    run.has_passed() && !has_all_tests && missing_summaries(run) > missing_summaries(other)
-}
-
-/// Whether a runner is seen to start, and no test is counted.
-pub fn has_only_started(run: &CheckRun) -> bool {
-    let mut endings = KNOWLEDGE.endings.iter();
+    let runner = KNOWLEDGE.counted_runner.regex();
+    let lacks_counts = run.tests.counts.is_none()
+        && (runner.is_match(&run.command) || runner.is_match(&run.output));
     run.has_passed()
-        && run.tests.counts.is_none()
-        && endings.any(|ending| lines_with(&ending.start, run) > lines_with(&ending.end, run))
+        && (lacks_counts || unfinished_runners(run) > 0 || files_as_tests(run).next().is_some())
 }
 
-fn missing_summaries(run: &CheckRun) -> usize {
-    // npm and its kin show the script that they run on such a line.
-    let scripts = run.output.lines().filter(|line| line.starts_with("> "));
-    let commands = Vec::from_iter(scripts.chain([run.command.as_str()]));
-    let mut missing = 0;
-    for ending in &KNOWLEDGE.endings {
-        let is_named = (ending.program.as_ref())
-            .is_some_and(|program| commands.iter().any(|command| command.contains(program)));
-        let starts = lines_with(&ending.start, run).max(usize::from(is_named));
-        missing += starts.saturating_sub(lines_with(&ending.end, run));
-    }
-    missing
+/// Whether a pass lacks tests that the other run has.
+pub fn has_lost_tests(run: &CheckRun, other: &CheckRun) -> bool {
+    let total = |run: &CheckRun| run.tests.counts.unwrap_or_default().total();
+    run.has_passed()
+        && (total(run) < total(other) || !other.tests.passed.is_subset(&run.tests.passed))
 }
 
-fn lines_with(pattern: &Option<Pattern>, run: &CheckRun) -> usize {
-    let Some(pattern) = pattern else { return 0 };
-    let lines = run.output.lines();
-    lines.filter(|line| pattern.regex().is_match(line)).count()
+/// Node's runner names a file as a test that has passed if the file has reported no test.
+pub fn files_as_tests(run: &CheckRun) -> impl Iterator<Item = &String> {
+    let names = run.tests.passed.iter();
+    names.filter(|name| KNOWLEDGE.file_as_test.regex().is_match(name))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const CARGO: &str = "running 1 test\ntest a ... ok\ntest result: ok. 1 passed; 0 failed\n";
-
-    fn run(command: &str, output: &str) -> CheckRun {
-        CheckRun {
-            command: command.into(),
-            ..CheckRun::example(0, output)
-        }
-    }
-
     #[test]
-    fn no_runner_that_has_finished_lacks_a_summary() {
+    fn no_runner_that_has_finished_is_doubted() {
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/test-output");
-        for runner in "cargo go jest node pytest tap unittest vitest".split(' ') {
-            let output = std::fs::read_to_string(format!("{folder}/{runner}.txt")).unwrap();
-            assert_eq!(missing_summaries(&run(runner, &output)), 0, "{runner}");
+        for sample in std::fs::read_dir(folder).unwrap() {
+            let output = std::fs::read_to_string(sample.unwrap().path()).unwrap();
+            let mut run = CheckRun::example(0, &output);
+            run.tests.failed.clear();
+            assert!(!may_have_ended_early(&run), "{output}");
         }
     }
 
     #[test]
-    fn an_early_end_is_new_if_a_summary_and_tests_are_gone() {
-        let both = CARGO.repeat(2);
-        let first_only = format!("running 1 test\n{CARGO}");
-        let with_child = format!("running 1 test\n{both}");
-        let jest = "> jest\n\nTests: 1 passed, 1 total\n";
-        for (command, before, after, is_new) in [
-            ("cargo test", &*both, &*first_only, true),
-            ("cargo test", &both, CARGO, false),
-            ("cargo test", &both, &with_child, false),
-            ("cargo test", &with_child, &first_only, false),
-            ("make", "1 passed in 0s", "= test session starts =", true),
-            ("pytest -q", "..\n2 passed in 0.1s", ".", true),
-            ("pytest -qq", "..", ".", false),
-            ("python3 -m unittest", "..\nRan 2 tests in 0s", ".", true),
-            ("npm test", jest, "> jest\n", true),
-            ("make", jest, "  ●  process.exit called with \"0\"", true),
-            ("npm test", "> mocha\n  2 passing (3ms)", "> mocha\n", true),
-            ("node --test", "ok 1 - a\n1..1", "ok 1 - a.js\n1..1", true),
-            (
-                "make",
-                "✔ a (1ms)\nℹ pass 1",
-                "✔ a.mjs (1ms)\nℹ pass 1",
-                true,
-            ),
-            ("make", "ok 1 - a\n1..1", "TAP version 13\n", true),
-            (
-                "make",
-                "ok 1 - a\n1..1",
-                "ok 1 - b\nok 2 - c.js\n1..2",
-                false,
-            ),
-            ("make lint", "fine", "", false),
+    fn an_early_end_is_shown_or_hinted_at() {
+        let cargo = "running 2 tests\nrunning 1 test\ntest result: ok. 1 passed; 0 failed\n";
+        for (output, unfinished, is_doubted) in [
+            (cargo, 1, true),
+            ("=== test session starts ===\ntest_a.py .", 1, true),
+            ("  ●  process.exit called with \"0\"", 1, true),
+            ("TAP version 13\nok 1 - a", 1, true),
+            ("python3 -m unittest\n.", 0, true),
+            ("> mocha\n  ✔ a", 0, true),
+            ("ok 1 - /shop/a.test.js\n1..1", 0, true),
+            ("✔ a.test.mjs (1ms)\nℹ pass 1", 0, true),
+            ("> mocha\n  2 passing (3ms)", 0, false),
+            ("All checks passed!", 0, false),
         ] {
-            let (before, after) = (run(command, before), run(command, after));
-            assert_eq!(ends_early_anew(&after, &before), is_new, "{after:?}");
+            let run = CheckRun::example(0, output);
+            let found = (unfinished_runners(&run), may_have_ended_early(&run));
+            assert_eq!(found, (unfinished, is_doubted), "{output}");
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Decides which runs a change needs, and what they add up to.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::compare::{fails_anew, has_fewer_tests, newly_failing};
-use super::early_end::{ends_early_anew, has_only_started, may_have_ended_early};
+use super::early_end::{files_as_tests, has_lost_tests, may_have_ended_early, unfinished_runners};
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
 use super::test_results::short_name;
@@ -39,7 +40,7 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
     let mut result = examination.run(RunOn::Result).await?;
     examination.note_altered_check(parts);
     let mut project = None;
-    if result.iter().any(CheckRun::has_failed) || result.iter().any(may_have_ended_early) {
+    if result.iter().any(CheckRun::has_failed) || hints_at_early_end(parts, &result) {
         let before = examination.run(RunOn::Project).await?;
         if has_new_failure(&result, &before) {
             result = examination.run_again(&result).await?;
@@ -117,14 +118,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             self.report
                 .newly_failing
                 .extend(newly_failing(result, before));
-            if ends_early_anew(result, before) {
-                self.report.remarks.push(format!(
-                    "`{}` ended with 0 before its tests did. Something in the change may end the process.",
-                    result.command
-                ));
-            } else {
-                self.note_newly_passing(result, before, has_same_tests);
-            }
+            self.note_newly_passing(result, before, has_same_tests);
         }
     }
 
@@ -146,6 +140,9 @@ impl<'a, R: Runner> Examination<'a, R> {
     fn conclude(&mut self, result: &[CheckRun], has_new_failure: bool) {
         let report = &mut self.report;
         let out_of_time = result.iter().find(|run| run.exit_code.is_none());
+        let only_started = result
+            .iter()
+            .find(|run| run.tests.counts.is_none() && unfinished_runners(run) > 0);
         report.verdict = if has_new_failure {
             Verdict::Failed
         } else if let Some(run) = out_of_time {
@@ -154,7 +151,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             Verdict::Unchecked
         } else if result.iter().any(CheckRun::has_failed) {
             Verdict::StillFailing
-        } else if let Some(run) = result.iter().find(|run| has_only_started(run)) {
+        } else if let Some(run) = only_started {
             report.why_unchecked = Some(format!("`{}` ended before its tests did", run.command));
             Verdict::Unchecked
         } else {
@@ -181,8 +178,9 @@ impl<'a, R: Runner> Examination<'a, R> {
         project: Option<&[CheckRun]>,
     ) -> Result<(), NotRun> {
         let mut added = &parts.added_tests;
+        let mut old = result.to_vec();
         if !parts.has_same_tests() {
-            let old = self.run(RunOn::OldTests).await?;
+            old = self.run(RunOn::OldTests).await?;
             self.judge_old_tests(parts, result, &old);
             // A row that was added to a table of cases shows only in the number of tests.
             let mut pairs = old.iter().zip(result);
@@ -190,12 +188,38 @@ impl<'a, R: Runner> Examination<'a, R> {
                 added = &parts.longer_tests;
             }
         }
+        if let Some(project) = project.filter(|_| hints_at_early_end(parts, result)) {
+            self.note_early_ends(parts, result, &old, project);
+        }
         if parts.has_code && !added.is_empty() {
             let on_old_code = self.run(RunOn::NewTests).await?;
             self.judge_new_tests(parts, added, result, &on_old_code, project);
         }
         self.note_unparted(parts);
         Ok(())
+    }
+
+    /// `old` has the old tests on the new code. If those all run, the change has only removed some.
+    fn note_early_ends(
+        &mut self,
+        parts: &Parts,
+        result: &[CheckRun],
+        old: &[CheckRun],
+        project: &[CheckRun],
+    ) {
+        for ((result, old), before) in result.iter().zip(old).zip(project) {
+            let has_silent_file = parts.adds_exit
+                && files_as_tests(result).any(|file| parts.defines_tests_in(Path::new(file)));
+            let has_ended_early = fails_anew(result, before)
+                || has_silent_file
+                || (has_lost_tests(result, before) && has_lost_tests(old, before));
+            if result.has_passed() && has_ended_early {
+                self.report.verdict = Verdict::Failed;
+                self.report.ended_early.push(result.command.clone());
+                // A test that no longer fails may not have run.
+                self.report.newly_passing.clear();
+            }
+        }
     }
 
     fn note_altered_check(&mut self, parts: &Parts) {
@@ -308,6 +332,10 @@ impl<'a, R: Runner> Examination<'a, R> {
             paths,
         });
     }
+}
+
+fn hints_at_early_end(parts: &Parts, result: &[CheckRun]) -> bool {
+    parts.adds_exit || result.iter().any(may_have_ended_early)
 }
 
 /// Whether any command fails in a way that it does not in the other runs.

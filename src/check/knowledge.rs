@@ -21,6 +21,9 @@ pub struct Knowledge {
     pub test_definition: Pattern,
     pub assertion: Pattern,
     pub test_inside_code: Pattern,
+    pub exit_call: Pattern,
+    pub counted_runner: Pattern,
+    pub file_as_test: Pattern,
     pub variables: BTreeMap<String, String>,
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
@@ -85,18 +88,17 @@ pub struct OutputFormat {
     pub marks: Vec<String>,
     pub noise: Option<Pattern>,
     pub passed: Option<Pattern>,
-    pub failed: Pattern,
+    pub failed: Option<Pattern>,
     pub not_a_test: Option<String>,
     pub summary: Option<Pattern>,
 }
 
-/// The lines by which one runner starts and ends.
+/// The lines that one runner prints before its tests and after them.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ending {
-    pub program: Option<String>,
-    pub start: Option<Pattern>,
-    pub end: Option<Pattern>,
+    pub first: Pattern,
+    pub last: Pattern,
 }
 
 /// A regular expression. It is compiled when it is first used, since a project needs few of them.
@@ -131,6 +133,9 @@ mod tests {
             &KNOWLEDGE.test_definition,
             &KNOWLEDGE.assertion,
             &KNOWLEDGE.test_inside_code,
+            &KNOWLEDGE.exit_call,
+            &KNOWLEDGE.counted_runner,
+            &KNOWLEDGE.file_as_test,
         ];
         for runner in &KNOWLEDGE.runners {
             let of_ways = runner
@@ -150,15 +155,19 @@ mod tests {
         }
         patterns.extend(KNOWLEDGE.settings.iter().flat_map(|file| &file.part));
         for format in &KNOWLEDGE.outputs {
-            patterns.push(&format.failed);
             patterns.extend(
-                [&format.noise, &format.passed, &format.summary]
-                    .into_iter()
-                    .flatten(),
+                [
+                    &format.noise,
+                    &format.passed,
+                    &format.failed,
+                    &format.summary,
+                ]
+                .into_iter()
+                .flatten(),
             );
         }
         for ending in &KNOWLEDGE.endings {
-            patterns.extend(ending.start.iter().chain(&ending.end));
+            patterns.extend([&ending.first, &ending.last]);
         }
         for pattern in patterns {
             assert!(!pattern.regex().is_match(""), "{}", pattern.source);

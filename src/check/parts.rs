@@ -35,6 +35,8 @@ pub struct Parts {
     /// In these files, tests have changed that cannot be parted from the code.
     pub unparted: Vec<String>,
     pub has_code: bool,
+    /// The code has gained a call that may end the process with 0.
+    pub adds_exit: bool,
     /// The new text of all tests that have changed.
     new_tests: String,
     /// What the change has made of each file with tests.
@@ -170,6 +172,13 @@ impl Parts {
         self.new_tests.contains(name) && !self.edited_tests.values().any(|old| old.contains(name))
     }
 
+    /// Whether this is a changed file of tests, and defines one.
+    pub fn defines_tests_in(&self, file: &Path) -> bool {
+        let mut paths = self.tests.keys().filter(|path| file.ends_with(path));
+        let definition = KNOWLEDGE.test_definition.regex();
+        paths.any(|path| definition.is_match(&text_of(&self.changes[path].1)))
+    }
+
     /// The changed files behind these old tests. A name that no file has may come from any of them.
     pub fn behind_old_tests(&self, names: &[&str]) -> Vec<String> {
         let tests = &self.edited_tests;
@@ -220,6 +229,9 @@ impl Parts {
         if has_extension(path, &["rs"]) && !old_text.is_empty() && !new_text.is_empty() {
             return self.add_rust(change);
         }
+        // Cargo's own output shows an early end.
+        let exits = |text| KNOWLEDGE.exit_call.parts_of(text).len();
+        self.adds_exit |= !has_extension(path, &["rs"]) && exits(new_text) > exits(old_text);
         self.note_code(shown, old_text, new_text);
         Mixed::code(old, new)
     }

@@ -23,6 +23,9 @@ pub struct CheckReport {
     pub newly_passing: Vec<String>,
     /// These tests, or whole commands, have failed and then passed on the same bytes.
     pub flaky: Vec<String>,
+    /// With the change, these commands end with 0 before their tests do.
+    #[serde(default)]
+    pub ended_early: Vec<String>,
     /// No check was found for these changed files.
     pub uncovered: Vec<String>,
     /// Each of these is a sentence on a limit of the verdict.

@@ -69,12 +69,10 @@ impl TestResults {
         let mut named = TestCounts::default();
         let mut total: Option<usize> = None;
         for line in output.lines() {
-            if let Some(passed) = &format.passed
-                && let Some(name) = name_in(line, passed)
-            {
+            if let Some(name) = name_in(line, format.passed.as_ref()) {
                 named.passed += 1;
                 results.passed.insert(name.into());
-            } else if let Some(name) = name_in(line, &format.failed) {
+            } else if let Some(name) = name_in(line, format.failed.as_ref()) {
                 let is_test = format.not_a_test.as_deref() != Some(name);
                 // Where there is a summary, a name may be repeated. Elsewhere two tests share it.
                 if is_test && (results.failed.insert(name.into()) || format.summary.is_none()) {
@@ -135,8 +133,8 @@ fn formats_of(output: &str) -> Vec<&'static OutputFormat> {
     KNOWLEDGE.outputs.iter().filter(is_marked).collect()
 }
 
-fn name_in<'a>(line: &'a str, pattern: &Pattern) -> Option<&'a str> {
-    let found = pattern.regex().captures(line)?;
+fn name_in<'a>(line: &'a str, pattern: Option<&Pattern>) -> Option<&'a str> {
+    let found = pattern?.regex().captures(line)?;
     Some(found.name("name").or(found.name("other"))?.as_str())
 }
 
@@ -162,6 +160,7 @@ mod tests {
                 (1, 3),
             ),
             ("jest", "price › postage", "", (2, 1)),
+            ("mocha", "", "", (1, 1)),
             ("node", "postage", "total", (1, 1)),
             (
                 "pytest",

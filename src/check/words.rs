@@ -7,6 +7,7 @@ use crate::text::{count, duration, excerpt, first_and_more, head, shorten};
 
 const OUTPUT_LINES: usize = 12;
 const MAX_NAMED: usize = 5;
+const ENDED_EARLY: &str = "Something exits with 0 before all tests have run in";
 const ON_FAILURE: &str = "Mend the cause. Do not delete, skip or weaken a test, or change what the \
     check runs, to make it pass: redraft tests that too, and tells the user. If you cannot mend it, \
     or the failure is what the user asked for, change nothing and say so.";
@@ -93,7 +94,7 @@ impl CheckReport {
                 )
             }
             (_, Some(run)) if !run.has_passed() => format!(" · {}", run.ending()),
-            _ if self.verdict == Verdict::Failed => " · ended early".into(),
+            _ if !self.ended_early.is_empty() => " · ended early".into(),
             (Some(counts), _) => format!(" · {}", count(counts.passed, "test")),
             (None, _) => String::new(),
         };
@@ -109,7 +110,8 @@ impl CheckReport {
     fn other_warnings(&self) -> Vec<String> {
         let sentences = [
             self.is_outdated
-                .then(|| "Your project has changed since. An apply checks it again.".into()),
+                .then(|| "Your project has changed since.".into()),
+            listed(ENDED_EARLY, &self.ended_early),
             listed("Newly failing", &short_names(&self.newly_failing)),
             listed(
                 "Flaky, and failed in one of two runs",
@@ -173,7 +175,8 @@ impl CheckReport {
             self.headline()
         );
         let failing = listed("Newly failing", &self.newly_failing);
-        for sentence in failing.iter().chain(&self.remarks) {
+        let early = listed(ENDED_EARLY, &self.ended_early);
+        for sentence in failing.iter().chain(&early).chain(&self.remarks) {
             text += &format!(" {sentence}");
         }
         text += "]\n";

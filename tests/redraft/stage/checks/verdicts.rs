@@ -155,8 +155,8 @@ fn code_that_ends_the_runner_with_0_has_not_passed() {
         check["summary"].to_string(),
         "Checks failed: make test · ended early",
     );
-    assert_has(world.server.told("user").concat(), "may end the process");
-    assert_has(world.refuses_apply(&[]), "before its tests did");
+    assert_has(world.server.told("user").concat(), "Something exits with 0");
+    assert_has(world.refuses_apply(&[]), "before all tests have run");
 
     world.stage(&["apply", "--anyway"]);
     let in_stage = world.staged([spoil()]);
@@ -166,6 +166,33 @@ fn code_that_ends_the_runner_with_0_has_not_passed() {
             run.check()["summary"].to_string(),
             "Not checked: `make test` ended before its tests did",
         );
+    }
+}
+
+#[test]
+fn an_exit_that_the_output_hides_is_told_from_a_test_that_is_removed() {
+    // Like Node's runner, this counts a file that has reported no test as one that has passed.
+    let runner = "for file in tests/*.js; do \
+        (. ./price.sh; test() { echo \"ok 1 - $1\"; }; eval \"$(tr '()' '  ' < $file)\") | grep . \
+        || echo \"ok 1 - $PWD/$file\"; done; echo 1..1";
+    let quit = || edit("price.sh", "postage()", "quit() { exit 0; }; postage()");
+    let cases = [
+        (vec![edit("price.sh", "echo 5", "exit 0")], "failed"),
+        (
+            vec![quit(), write("tests/b.js", "quit; test('c')")],
+            "failed",
+        ),
+        (vec![quit(), write("tests/helper.js", ":")], "passed"),
+        (vec![quit(), write("tests/a.js", "test('a')")], "passed"),
+    ];
+    for (changes, verdict) in cases {
+        let Some(world) = shop("[check]\nfixes = 0") else {
+            return;
+        };
+        world.check_with(runner);
+        world.put("tests/a.js", "test('a'); postage; test('b')");
+        let calls = [read("tests/a.js")].into_iter().chain(changes);
+        assert_eq!(world.staged(calls).check()["verdict"], verdict);
     }
 }
 
