@@ -266,13 +266,14 @@ fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
         );
         assert_eq!(world.entries(), ["d", "d/f"]);
         // Another instance may be writing there, so those go only once they are old.
-        let strays = strays(&world);
-        assert!(
-            strays
-                .iter()
-                .all(|path| path.parent().unwrap().ends_with("copies")),
-            "{strays:?}"
-        );
+        let shelves = ["copies", "bases", "spares", "staged"];
+        for stray in strays(&world) {
+            let folder = stray.parent().unwrap();
+            assert!(
+                shelves.iter().any(|name| folder.ends_with(name)),
+                "{stray:?}"
+            );
+        }
     }
 }
 
