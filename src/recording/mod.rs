@@ -41,7 +41,7 @@ use crate::tree::{Area, Change, Delta, Digest, FileState, show_relative};
 use crate::workspace::GitFile;
 
 /// A person can save a file in this time. Where that cannot be told from a command's work, undo asks.
-pub const LONG_ENOUGH_TO_SAVE: Duration = Duration::from_secs(2);
+const LONG_ENOUGH_TO_SAVE: Duration = Duration::from_secs(2);
 
 /// What undo can and cannot take back of the changes to one worktree.
 #[derive(Debug, Default)]

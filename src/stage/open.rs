@@ -68,7 +68,7 @@ impl OpenStage {
             .map(ViewFiles::borrowed_folders)
             .unwrap_or_default();
         let project = place.view.original.join(state.book.extent().package());
-        let agent = AgentsPrograms::left_by(&state.book.record.writers);
+        let agent = AgentsPrograms::left_by(&state.book.record);
         drop(state);
         if !stage.folder().is_for_checks() {
             visit::open_entrance(stage.folder(), &place, &project);
@@ -229,7 +229,7 @@ impl OpenStage {
         let was_idle = !agent.may_have_written();
         let running = agent.begin_command();
         // What only the user can have changed is taken in first, so that undo leaves it.
-        if was_idle && writers::has_had_user(&self.stage.state().book) {
+        if was_idle && writers::may_user_have_written(&self.stage.state().book) {
             self.stage.look(self.has_jobs())?;
         }
         self.begin_program(Writer::Agent)?;

@@ -25,8 +25,9 @@ pub struct Record {
     pub view: Option<StoredView>,
     /// A command has begun since the whole view was last looked at.
     pub may_have_unseen_changes: bool,
+    /// The agent may have written since then. After a kill, undo has to follow what is found in the view.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub writers: Writers,
+    pub has_agent_written: bool,
     /// The user has run something in the view. That may have left a program behind, such as an editor.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_had_user: bool,
@@ -39,15 +40,6 @@ pub struct Record {
     pub is_review_shown: bool,
     /// The entries say what an earlier review showed.
     pub has_earlier_review: bool,
-}
-
-/// Who may have written to the view since it was last looked at. After a kill, this tells whether undo
-/// has to follow what is found there.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Writers {
-    pub has_agent: bool,
-    /// The user's `!` commands that have not been seen to end.
-    pub users_commands: usize,
 }
 
 /// How the files of a view were made.

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::book::Book;
 use super::error::StageError;
 use super::folder::StageFolder;
-use super::record::Writers;
 use super::review::{self, RowCounts, StagedChanges};
 use super::view::{Depth, ViewFiles};
 use super::{commits, installs, tidy, visit};
@@ -71,7 +70,7 @@ impl Stage {
     /// Whether the agent may have written to the view since the last look.
     pub fn has_agent_written(&self) -> bool {
         let record = &self.state().book.record;
-        record.writers.has_agent && record.view.is_some()
+        record.has_agent_written && record.view.is_some()
     }
 
     pub fn count_rows(&self) -> RowCounts {
@@ -98,7 +97,7 @@ impl Stage {
                 view.observe(book, Depth::Everything, None)?;
                 book.record.may_have_unseen_changes = has_jobs || has_visitor;
                 if !has_jobs {
-                    book.record.writers = Writers::default();
+                    book.record.has_agent_written = false;
                 }
                 book.is_unsaved = true;
                 Ok(true)

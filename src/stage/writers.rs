@@ -1,18 +1,17 @@
 //! Tells the agent's changes to a view from the user's, and records the agent's for undo.
 //!
 //! A view does not show who has changed a file. So a change counts as the work of whoever had a
-//! program running. If both had, it is marked, and undo asks. A program that the user has left behind
-//! cannot be seen, so after their first one, that goes for each long command of the agent's too.
+//! program running. If both had, it is marked, and undo asks. Any program of the user's may have left
+//! another behind, such as an editor, so it counts as running for the rest of the stage's life.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::book::Book;
 use super::cautions;
 use super::error::StageError;
-use super::record::Writers;
+use super::record::Record;
 use super::view::{Depth, ViewFiles};
-use crate::recording::{LONG_ENOUGH_TO_SAVE, Logs, Recording};
+use crate::recording::{Logs, Recording};
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
 use crate::tree::{Contents, Digest};
@@ -36,8 +35,6 @@ pub struct AgentsPrograms {
     /// Each running command holds a copy of this.
     running: RunningInView,
     may_have_written: bool,
-    /// When the first of them began, unless that was before a kill.
-    began: Option<Instant>,
     /// The next report takes all of these, so changes are stored in the order in which they were made.
     pub waiting: Vec<Recording>,
 }
@@ -48,11 +45,10 @@ pub struct AgentsPrograms {
 pub struct RunningInView(Arc<()>);
 
 impl AgentsPrograms {
-    pub fn left_by(earlier: &Writers) -> Self {
+    pub fn left_by(earlier: &Record) -> Self {
         Self {
             running: RunningInView::default(),
-            may_have_written: earlier.has_agent,
-            began: None,
+            may_have_written: earlier.has_agent_written,
             waiting: Vec::new(),
         }
     }
@@ -63,9 +59,6 @@ impl AgentsPrograms {
     }
 
     pub fn begin_command(&mut self) -> RunningInView {
-        if !self.may_have_written {
-            self.began = Some(Instant::now());
-        }
         self.may_have_written = true;
         self.running.clone()
     }
@@ -88,10 +81,7 @@ impl AgentsPrograms {
             return Err(StageError::Ended);
         }
         self.may_have_written = has_jobs || Arc::strong_count(&self.running.0) > 1;
-        let is_long = self
-            .began
-            .is_none_or(|began| began.elapsed() >= LONG_ENOUGH_TO_SAVE);
-        let may_be_users = may_user_have_written(book) || (book.record.has_had_user && is_long);
+        let may_be_users = may_user_have_written(book);
         for change in &mut recording.delta.0 {
             change.may_be_users = may_be_users;
             cautions::note_added_secret(book, &change.path, &for_undo.secrets);
@@ -110,25 +100,17 @@ impl AgentsPrograms {
 pub fn note_writer(book: &mut Book, writer: Writer) {
     let record = &mut book.record;
     let is_noted_already =
-        writer == Writer::Agent && record.writers.has_agent && record.may_have_unseen_changes;
+        writer == Writer::Agent && record.has_agent_written && record.may_have_unseen_changes;
     record.may_have_unseen_changes = true;
     match writer {
-        Writer::Agent => record.writers.has_agent = true,
-        Writer::User => {
-            record.writers.users_commands += 1;
-            record.has_had_user = true;
-        }
+        Writer::Agent => record.has_agent_written = true,
+        Writer::User => record.has_had_user = true,
     }
     book.is_unsaved |= !is_noted_already;
 }
 
-/// Whether the user has ever had a program in the view.
-pub fn has_had_user(book: &Book) -> bool {
-    book.record.has_had_user || may_user_have_written(book)
-}
-
-fn may_user_have_written(book: &Book) -> bool {
-    book.record.writers.users_commands > 0 || book.folder.is_visited()
+pub fn may_user_have_written(book: &Book) -> bool {
+    book.record.has_had_user || book.folder.is_visited()
 }
 
 /// Takes in what the user's command has changed. That gets its cautions, and no undo.
@@ -145,8 +127,6 @@ pub fn end_users_command(
             cautions::note_added_secret(book, &path, secrets);
         }
     }
-    let commands = &mut book.record.writers.users_commands;
-    *commands = commands.saturating_sub(1);
     book.is_unsaved = true;
     Ok(())
 }

@@ -542,8 +542,7 @@ fn what_a_visitor_has_left_running_is_staged_and_no_part_of_a_turn() {
         world.stage(&["run", "--", "sh", "-c", &later]);
         world.during_pause("true");
         until("the visitor's program to write", || done.exists());
-        // Only a command of two seconds leaves a person the time to save.
-        let agents = "touch begun; until [ -e also ]; do sleep 0.02; done; sleep 2";
+        let agents = "touch begun; until [ -e also ]; do sleep 0.02; done";
         world.server.script([shell(agents)]);
         terminal.submit("more");
         terminal.see("Approve");
