@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::early_end::unfinished_runners;
 use super::report::CheckRun;
 
-/// Whether `run` fails in a way that `other` does not. To end early is such a way, even with 0.
+/// Whether `run` fails in a way that `other` does not. A runner that ends early fails even with exit code 0.
 pub fn fails_anew(run: &CheckRun, other: &CheckRun) -> bool {
     if run.has_passed() {
         return unfinished_runners(run) > unfinished_runners(other);

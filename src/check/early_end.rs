@@ -3,7 +3,10 @@
 //! Some runners show that in their output. For the others there are only hints, and then the same
 //! tests are counted with the change and without it.
 
+use std::path::Path;
+
 use super::knowledge::{KNOWLEDGE, Pattern};
+use super::parts::Parts;
 use super::report::CheckRun;
 
 /// How many runners have printed their first line and not their last. A test that starts a runner can
@@ -19,8 +22,28 @@ pub fn unfinished_runners(run: &CheckRun) -> usize {
         .sum()
 }
 
-/// Whether a pass has to be compared with a run without the change.
-pub fn may_have_ended_early(run: &CheckRun) -> bool {
+/// Whether even a result that passes has to be compared with a run without the change.
+pub fn hints_at_early_end(parts: &Parts, result: &[CheckRun]) -> bool {
+    parts.adds_exit || result.iter().any(may_have_ended_early)
+}
+
+/// `before` is the run without the change, and `old` has the old tests on the new code. If those all run,
+/// the change has only removed some.
+pub fn has_ended_early(
+    parts: &Parts,
+    result: &CheckRun,
+    old: &CheckRun,
+    before: &CheckRun,
+) -> bool {
+    let has_silent_file = parts.adds_exit
+        && files_as_tests(result).any(|file| parts.defines_tests_in(Path::new(file)));
+    result.has_passed()
+        && (unfinished_runners(result) > unfinished_runners(before)
+            || has_silent_file
+            || (has_lost_tests(result, before) && has_lost_tests(old, before)))
+}
+
+fn may_have_ended_early(run: &CheckRun) -> bool {
     let runner = KNOWLEDGE.counted_runner.regex();
     let lacks_counts = run.tests.counts.is_none()
         && (runner.is_match(&run.command) || runner.is_match(&run.output));
@@ -29,14 +52,14 @@ pub fn may_have_ended_early(run: &CheckRun) -> bool {
 }
 
 /// Whether a pass lacks tests that the other run has.
-pub fn has_lost_tests(run: &CheckRun, other: &CheckRun) -> bool {
+fn has_lost_tests(run: &CheckRun, other: &CheckRun) -> bool {
     let total = |run: &CheckRun| run.tests.counts.unwrap_or_default().total();
     run.has_passed()
         && (total(run) < total(other) || !other.tests.passed.is_subset(&run.tests.passed))
 }
 
 /// Node's runner names a file as a test that has passed if the file has reported no test.
-pub fn files_as_tests(run: &CheckRun) -> impl Iterator<Item = &String> {
+fn files_as_tests(run: &CheckRun) -> impl Iterator<Item = &String> {
     let names = run.tests.passed.iter();
     names.filter(|name| KNOWLEDGE.file_as_test.regex().is_match(name))
 }

@@ -1,10 +1,9 @@
 //! Decides which runs a change needs, and what they add up to.
 
-use std::path::Path;
 use std::time::Duration;
 
 use super::compare::{fails_anew, has_fewer_tests, newly_failing};
-use super::early_end::{files_as_tests, has_lost_tests, may_have_ended_early, unfinished_runners};
+use super::early_end::{has_ended_early, hints_at_early_end, unfinished_runners};
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
 use super::test_results::short_name;
@@ -178,18 +177,22 @@ impl<'a, R: Runner> Examination<'a, R> {
         project: Option<&[CheckRun]>,
     ) -> Result<(), NotRun> {
         let mut added = &parts.added_tests;
-        let mut old = result.to_vec();
+        let mut old_tests = None;
         if !parts.has_same_tests() {
-            old = self.run(RunOn::OldTests).await?;
+            let old = self.run(RunOn::OldTests).await?;
             self.judge_old_tests(parts, result, &old);
             // A row that was added to a table of cases shows only in the number of tests.
             let mut pairs = old.iter().zip(result);
             if added.is_empty() && pairs.any(|(old, new)| has_fewer_tests(old, new)) {
                 added = &parts.longer_tests;
             }
+            old_tests = Some(old);
         }
-        if let Some(project) = project.filter(|_| hints_at_early_end(parts, result)) {
-            self.note_early_ends(parts, result, &old, project);
+        if let Some(project) = project
+            && hints_at_early_end(parts, result)
+        {
+            let old = old_tests.as_deref().unwrap_or(result);
+            self.note_early_ends(parts, result, old, project);
         }
         if parts.has_code && !added.is_empty() {
             let on_old_code = self.run(RunOn::NewTests).await?;
@@ -199,7 +202,6 @@ impl<'a, R: Runner> Examination<'a, R> {
         Ok(())
     }
 
-    /// `old` has the old tests on the new code. If those all run, the change has only removed some.
     fn note_early_ends(
         &mut self,
         parts: &Parts,
@@ -208,12 +210,7 @@ impl<'a, R: Runner> Examination<'a, R> {
         project: &[CheckRun],
     ) {
         for ((result, old), before) in result.iter().zip(old).zip(project) {
-            let has_silent_file = parts.adds_exit
-                && files_as_tests(result).any(|file| parts.defines_tests_in(Path::new(file)));
-            let has_ended_early = fails_anew(result, before)
-                || has_silent_file
-                || (has_lost_tests(result, before) && has_lost_tests(old, before));
-            if result.has_passed() && has_ended_early {
+            if has_ended_early(parts, result, old, before) {
                 self.report.verdict = Verdict::Failed;
                 self.report.ended_early.push(result.command.clone());
                 // A test that no longer fails may not have run.
@@ -332,10 +329,6 @@ impl<'a, R: Runner> Examination<'a, R> {
             paths,
         });
     }
-}
-
-fn hints_at_early_end(parts: &Parts, result: &[CheckRun]) -> bool {
-    parts.adds_exit || result.iter().any(may_have_ended_early)
 }
 
 /// Whether any command fails in a way that it does not in the other runs.

@@ -28,7 +28,7 @@ pub struct Knowledge {
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
     pub outputs: Vec<OutputFormat>,
-    pub endings: Vec<Ending>,
+    pub endings: Vec<FirstAndLastLine>,
 }
 
 /// A tool that runs tests, with the signs of a project that uses it.
@@ -96,7 +96,7 @@ pub struct OutputFormat {
 /// The lines that one runner prints before its tests and after them.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Ending {
+pub struct FirstAndLastLine {
     pub first: Pattern,
     pub last: Pattern,
 }

@@ -229,8 +229,8 @@ impl Parts {
         if has_extension(path, &["rs"]) && !old_text.is_empty() && !new_text.is_empty() {
             return self.add_rust(change);
         }
-        // Cargo's own output shows an early end.
         let exits = |text| KNOWLEDGE.exit_call.parts_of(text).len();
+        // Rust is left out, since cargo's own output shows an early end.
         self.adds_exit |= !has_extension(path, &["rs"]) && exits(new_text) > exits(old_text);
         self.note_code(shown, old_text, new_text);
         Mixed::code(old, new)

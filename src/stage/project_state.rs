@@ -73,11 +73,12 @@ fn is_part_of_open_database(file: &Path) -> bool {
     if name.ends_with(b"-shm") || name.ends_with(b"-wal") {
         return true;
     }
-    has_extension(file, &DATABASE_EXTENSIONS) && {
-        let mut companion = file.as_os_str().to_owned();
-        companion.push("-shm");
-        Path::new(&companion).exists()
+    if !has_extension(file, &DATABASE_EXTENSIONS) {
+        return false;
     }
+    let mut companion = file.as_os_str().to_owned();
+    companion.push("-shm");
+    Path::new(&companion).exists()
 }
 
 fn is_any_of(folder: &Path, names: &[&str]) -> bool {

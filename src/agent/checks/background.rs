@@ -191,9 +191,10 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 latest = Some(report);
                 continue;
             }
-            Known::NeedsRun(_) => {
-                show(outdated.clone().map_or(CheckState::Stale, CheckState::Done))
-            }
+            Known::NeedsRun(_) => match &outdated {
+                Some(report) => show(CheckState::Done(Arc::clone(report))),
+                None => show(CheckState::Stale),
+            },
         }
         selection.is_run_wanted = false;
         frontend.unless_stopped(tokio::time::sleep(pause)).await?;

@@ -200,7 +200,7 @@ impl Worktree {
         if run.background {
             self.jobs.check_room()?;
         }
-        // The key may come while the command starts.
+        // The user may press Ctrl+B while the command still starts, so listening begins first.
         let to_background = context.to_background.notified();
         let mut child = start(run, confinement, self, context).await?;
         if run.background {
