@@ -27,6 +27,7 @@ mod undo;
 mod upkeep;
 mod view;
 mod week;
+mod writers;
 
 use crate::support::*;
 
