@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::early_end::node_option;
 use super::implied;
 use super::knowledge::KNOWLEDGE;
 use super::parts::Changes;
@@ -62,10 +63,13 @@ impl Checks {
         }
     }
 
-    /// The variables that each check gets.
-    pub fn variables() -> Vec<(&'static str, OsString)> {
+    /// The variables that a check gets in the project at `root`.
+    pub fn variables(command: &str, root: &Path) -> Vec<(&'static str, OsString)> {
         let mut variables = vec![("CI", "1".into())];
-        for (name, added) in &KNOWLEDGE.variables {
+        let known = KNOWLEDGE.variables.iter();
+        let known = known.map(|(name, added)| (name.as_str(), added.clone()));
+        let for_node = node_option(command, root).map(|option| ("NODE_OPTIONS", option));
+        for (name, added) in known.chain(for_node) {
             let users = variable(name).unwrap_or_default();
             variables.push((name, format!("{users} {added}").trim().into()));
         }

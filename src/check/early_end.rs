@@ -1,25 +1,30 @@
 //! Finds a test runner that has ended with 0 before its tests did, as when the code under test calls `exit`.
 //!
-//! Some runners show that in their output. For the others there are only hints, and then the same
-//! tests are counted with the change and without it.
+//! Some runners show that in their output, and Node's is made to. The others only lack their last line,
+//! which shows beside a run without the change.
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
+use super::recipes::words_in;
 use super::report::CheckRun;
+use super::settings::{is_script_of_check, words_of_checks};
+use crate::files::read_authored;
+
+const REPORT_EXIT: &str = include_str!("../../assets/report-exit.mjs");
 
 /// How many runners have printed their first line and not their last. A test that starts a runner can
 /// cause that too, so only a rise in this number is a failure.
 pub fn unfinished_runners(run: &CheckRun) -> usize {
-    let lines_with = |pattern: &Pattern| {
-        let lines = run.output.lines();
-        lines.filter(|line| pattern.regex().is_match(line)).count()
-    };
-    let endings = KNOWLEDGE.endings.iter();
-    endings
-        .map(|ending| lines_with(&ending.first).saturating_sub(lines_with(&ending.last)))
-        .sum()
+    let mut unfinished = 0;
+    for ending in &KNOWLEDGE.endings {
+        let ended = ending.last.as_ref().map_or(0, |last| lines_with(last, run));
+        unfinished += lines_with(&ending.first, run).saturating_sub(ended);
+    }
+    unfinished
 }
 
 /// Whether even a result that passes has to be compared with a run without the change.
@@ -27,41 +32,46 @@ pub fn hints_at_early_end(parts: &Parts, result: &[CheckRun]) -> bool {
     parts.adds_exit || result.iter().any(may_have_ended_early)
 }
 
-/// `before` is the run without the change, and `old` has the old tests on the new code. If those all run,
-/// the change has only removed some.
-pub fn has_ended_early(
-    parts: &Parts,
-    result: &CheckRun,
-    old: &CheckRun,
-    before: &CheckRun,
-) -> bool {
-    let has_silent_file = parts.adds_exit
-        && files_as_tests(result).any(|file| parts.defines_tests_in(Path::new(file)));
+/// `before` is the run without the change, and `old` has the old tests on the new code. If those come
+/// to their end, the change has only removed some.
+pub fn has_ended_early(result: &CheckRun, old: &CheckRun, before: &CheckRun) -> bool {
+    let closed = |run: &CheckRun| lines_with(&KNOWLEDGE.closing_line, run);
+    let lacks_end = |run: &CheckRun| run.has_passed() && closed(run) < closed(before);
     result.has_passed()
         && (unfinished_runners(result) > unfinished_runners(before)
-            || has_silent_file
-            || (has_lost_tests(result, before) && has_lost_tests(old, before)))
+            || (lacks_end(result) && lacks_end(old)))
+}
+
+/// What `NODE_OPTIONS` needs for this command. An old Node would refuse it, so only a command that
+/// starts Node's own runner gets it.
+pub fn node_option(command: &str, root: &Path) -> Option<String> {
+    let mut words = words_of_checks(&[command.into()], root);
+    let mut files = vec![root.join("package.json")];
+    for word in &words {
+        match is_script_of_check(Path::new(word), &words) {
+            true => files.push(root.join(word)),
+            false => files.push(root.join(word).join("package.json")),
+        }
+    }
+    for file in files {
+        let text = read_authored(&file).ok().flatten();
+        words.extend(words_in(&text.unwrap_or_default()));
+    }
+    let has_runner = words.contains("--test") && (words.contains("node") || words.contains("tsx"));
+    let module = BASE64_STANDARD.encode(REPORT_EXIT);
+    has_runner.then(|| format!("--import=data:text/javascript;base64,{module}"))
 }
 
 fn may_have_ended_early(run: &CheckRun) -> bool {
     let runner = KNOWLEDGE.counted_runner.regex();
     let lacks_counts = run.tests.counts.is_none()
         && (runner.is_match(&run.command) || runner.is_match(&run.output));
-    run.has_passed()
-        && (lacks_counts || unfinished_runners(run) > 0 || files_as_tests(run).next().is_some())
+    run.has_passed() && (lacks_counts || unfinished_runners(run) > 0)
 }
 
-/// Whether a pass lacks tests that the other run has.
-fn has_lost_tests(run: &CheckRun, other: &CheckRun) -> bool {
-    let total = |run: &CheckRun| run.tests.counts.unwrap_or_default().total();
-    run.has_passed()
-        && (total(run) < total(other) || !other.tests.passed.is_subset(&run.tests.passed))
-}
-
-/// Node's runner names a file as a test that has passed if the file has reported no test.
-fn files_as_tests(run: &CheckRun) -> impl Iterator<Item = &String> {
-    let names = run.tests.passed.iter();
-    names.filter(|name| KNOWLEDGE.file_as_test.regex().is_match(name))
+fn lines_with(pattern: &Pattern, run: &CheckRun) -> usize {
+    let lines = run.output.lines();
+    lines.filter(|line| pattern.regex().is_match(line)).count()
 }
 
 #[cfg(test)]
@@ -87,16 +97,44 @@ mod tests {
             ("=== test session starts ===\ntest_a.py .", 1, true),
             ("  ●  process.exit called with \"0\"", 1, true),
             ("TAP version 13\nok 1 - a", 1, true),
+            ("make: 'test' is up to date.", 1, true),
             ("python3 -m unittest\n.", 0, true),
             ("> mocha\n  ✔ a", 0, true),
-            ("ok 1 - /shop/a.test.js\n1..1", 0, true),
-            ("✔ a.test.mjs (1ms)\nℹ pass 1", 0, true),
+            ("# process.exit(0) has cut short /shop/a.test.js", 1, true),
+            ("!!! _pytest.outcomes.Exit: x !!!\n2 passed in 1s", 1, true),
             ("> mocha\n  2 passing (3ms)", 0, false),
             ("All checks passed!", 0, false),
         ] {
             let run = CheckRun::example(0, output);
             let found = (unfinished_runners(&run), may_have_ended_early(&run));
             assert_eq!(found, (unfinished, is_doubted), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_runner_that_prints_its_last_line_has_not_ended_early() {
+        let unittest = "Ran 2 tests in 0.1s\nOK";
+        for (before, after, is_early) in [
+            (unittest, ".", true),
+            ("Ran 0 tests in 0.0s", ".", true),
+            (&format!("{unittest}\n{unittest}"), unittest, true),
+            ("  2 passing (3ms)", "  ✔ a", true),
+            ("2 passed, 1 skipped in 0.1s", "..", true),
+            (unittest, "Ran 1 test in 0.1s\nOK", false),
+            (
+                "PASSED t[c]\n1 passed in 1s",
+                "PASSED t[d]\n1 passed in 1s",
+                false,
+            ),
+            ("  2 passing\n  1 failing", "  3 passing", false),
+        ] {
+            let (before, after) = (CheckRun::example(0, before), CheckRun::example(0, after));
+            assert_eq!(
+                has_ended_early(&after, &after, &before),
+                is_early,
+                "{}",
+                before.output
+            );
         }
     }
 }

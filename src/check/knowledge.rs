@@ -23,7 +23,7 @@ pub struct Knowledge {
     pub test_inside_code: Pattern,
     pub exit_call: Pattern,
     pub counted_runner: Pattern,
-    pub file_as_test: Pattern,
+    pub closing_line: Pattern,
     pub variables: BTreeMap<String, String>,
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
@@ -98,7 +98,7 @@ pub struct OutputFormat {
 #[serde(deny_unknown_fields)]
 pub struct FirstAndLastLine {
     pub first: Pattern,
-    pub last: Pattern,
+    pub last: Option<Pattern>,
 }
 
 /// A regular expression. It is compiled when it is first used, since a project needs few of them.
@@ -135,7 +135,7 @@ mod tests {
             &KNOWLEDGE.test_inside_code,
             &KNOWLEDGE.exit_call,
             &KNOWLEDGE.counted_runner,
-            &KNOWLEDGE.file_as_test,
+            &KNOWLEDGE.closing_line,
         ];
         for runner in &KNOWLEDGE.runners {
             let of_ways = runner
@@ -167,7 +167,8 @@ mod tests {
             );
         }
         for ending in &KNOWLEDGE.endings {
-            patterns.extend([&ending.first, &ending.last]);
+            patterns.push(&ending.first);
+            patterns.extend(&ending.last);
         }
         for pattern in patterns {
             assert!(!pattern.regex().is_match(""), "{}", pattern.source);

@@ -170,29 +170,37 @@ fn code_that_ends_the_runner_with_0_has_not_passed() {
 }
 
 #[test]
-fn an_exit_that_the_output_hides_is_told_from_a_test_that_is_removed() {
-    // Like Node's runner, this counts a file that has reported no test as one that has passed.
-    let runner = "for file in tests/*.js; do \
-        (. ./price.sh; test() { echo \"ok 1 - $1\"; }; eval \"$(tr '()' '  ' < $file)\") | grep . \
-        || echo \"ok 1 - $PWD/$file\"; done; echo 1..1";
-    let quit = || edit("price.sh", "postage()", "quit() { exit 0; }; postage()");
+fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
+    let version = std::process::Command::new("node").arg("--version").output();
+    if version.is_err() {
+        return skip("there is no Node");
+    }
+    let tests = "const { test } = require('node:test'), app = require('./app');\n";
+    let new_test = |text: &str| write("new.test.js", &format!("{tests}{text}"));
     let cases = [
-        (vec![edit("price.sh", "echo 5", "exit 0")], "failed"),
+        (edit("app.js", "() => 5", "exports.quit"), "failed"),
         (
-            vec![quit(), write("tests/b.js", "quit; test('c')")],
+            new_test("test('a', app.quit); test('b', () => {})"),
             "failed",
         ),
-        (vec![quit(), write("tests/helper.js", ":")], "passed"),
-        (vec![quit(), write("tests/a.js", "test('a')")], "passed"),
+        (edit("app.js", "'a', 'b'", "'c'"), "passed"),
+        (write("script.test.js", "process.exit(0)"), "passed"),
     ];
-    for (changes, verdict) in cases {
+    for (change, verdict) in cases {
         let Some(world) = shop("[check]\nfixes = 0") else {
             return;
         };
-        world.check_with(runner);
-        world.put("tests/a.js", "test('a'); postage; test('b')");
-        let calls = [read("tests/a.js")].into_iter().chain(changes);
-        assert_eq!(world.staged(calls).check()["verdict"], verdict);
+        world.check_with("node --test");
+        world.put(
+            "app.js",
+            "exports.quit = () => process.exit(0); exports.kinds = ['a', 'b']; exports.price = () => 5",
+        );
+        world.put(
+            "old.test.js",
+            format!("{tests}for (const kind of app.kinds) test(kind, () => {{ app.price() }})"),
+        );
+        let check = world.staged([read("app.js"), change]).check();
+        assert_eq!(check["verdict"], verdict, "{check}");
     }
 }
 
