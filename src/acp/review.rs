@@ -5,7 +5,7 @@ use agent_client_protocol_schema::v1::{PermissionOption, ToolCallContent};
 
 use super::content::diff;
 use super::permission::Permission;
-use crate::agent::{StageCommand, StageReview};
+use crate::agent::{ChecksAtApply, StageCommand, StageReview};
 use crate::check::Verdict;
 use crate::stage::Taken;
 
@@ -93,7 +93,10 @@ pub fn command(
     (!taken.is_empty()).then_some(StageCommand::Apply {
         staged,
         taken,
-        skips_checks,
+        checks: match skips_checks {
+            true => ChecksAtApply::Skip,
+            false => ChecksAtApply::Confirm,
+        },
         commits: false,
     })
 }

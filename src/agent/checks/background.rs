@@ -138,7 +138,10 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
     let stored = checker.stored();
     let newest = frontend.blocking(move || stored.newest_report()).await?;
     let mut is_quick = newest.is_none_or(|report| report.time() <= QUICK_CHECK);
-    let mut runs_in_a_row = 0;
+    let mut runs_in_a_row = match selection.keeps_changing {
+        true => MAX_RUNS_IN_A_ROW - 1,
+        false => 0,
+    };
     // This is shown if no further run follows, or a project that keeps changing would never have a verdict.
     let mut outdated: Option<Arc<CheckReport>> = None;
     loop {

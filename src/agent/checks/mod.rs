@@ -113,8 +113,32 @@ impl Checker<'_> {
         staged: &Arc<StagedChanges>,
         taken: &[Taken],
     ) -> Result<Arc<CheckReport>, Ending> {
+        self.report_within(MAX_RUNS_IN_A_ROW, staged, taken).await
+    }
+
+    /// Like [`Self::current_report`], for a project that is known to keep changing.
+    pub async fn report_of_one_run(
+        &self,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+    ) -> Result<Arc<CheckReport>, Ending> {
+        self.report_within(1, staged, taken).await
+    }
+
+    pub fn warn_that_project_keeps_changing(&self) {
+        self.frontend.warn(
+            "your project keeps changing, so the checks are about how it was a moment ago".into(),
+        );
+    }
+
+    async fn report_within(
+        &self,
+        runs: u32,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+    ) -> Result<Arc<CheckReport>, Ending> {
         let mut latest = None;
-        for _ in 0..MAX_RUNS_IN_A_ROW {
+        for _ in 0..runs {
             match self.look_up(staged, taken, latest.as_ref()).await {
                 Known::Report(report) => return Ok(report),
                 Known::NeedsRun(subject) => {
@@ -125,9 +149,9 @@ impl Checker<'_> {
                 return Err(Ending::Interrupted);
             }
         }
-        self.frontend.warn(
-            "your project keeps changing, so the checks are about how it was a moment ago".into(),
-        );
+        if let Known::NeedsRun(_) = self.look_up(staged, taken, latest.as_ref()).await {
+            self.warn_that_project_keeps_changing();
+        }
         Ok(latest.unwrap_or_default())
     }
 

@@ -183,7 +183,7 @@ pub enum StageCommand {
     Apply {
         staged: Arc<StagedChanges>,
         taken: Vec<Taken>,
-        skips_checks: bool,
+        checks: ChecksAtApply,
         /// The user is asked for the commit's message.
         commits: bool,
     },
@@ -200,6 +200,16 @@ pub enum StageCommand {
     Discard,
     /// Asks before it leaves staged changes for this mode.
     SwitchTo(Mode),
+}
+
+/// What an apply from a review still has to do about the checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChecksAtApply {
+    /// They run unless their verdict is still true.
+    Confirm,
+    Skip,
+    /// They have just found nothing new, in a project that changes during every run.
+    TakeLastRun,
 }
 
 /// A change of the user's to the files of a review, which are named by their places in it.

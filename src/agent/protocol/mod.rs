@@ -14,8 +14,8 @@ mod slash;
 
 pub use agents::Agents;
 pub use command::{
-    AttemptsCommand, CheckChoice, Command, Extent, Notification, QuickCommand, Resolution,
-    ReviewTarget, SetUp, ShellPlace, StageChange, StageCommand,
+    AttemptsCommand, CheckChoice, ChecksAtApply, Command, Extent, Notification, QuickCommand,
+    Resolution, ReviewTarget, SetUp, ShellPlace, StageChange, StageCommand,
 };
 pub use event::{
     CutOff, DemoStatus, Ending, Event, SideAnswer, StatusInfo, UiConfig, WorktreeStatus,

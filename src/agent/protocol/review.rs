@@ -35,6 +35,8 @@ pub struct Selection {
     pub state: watch::Sender<CheckState>,
     /// The user has asked for a run, so it may take long and may ask questions.
     pub is_run_wanted: bool,
+    /// The project has changed during the last runs too, so one more is enough.
+    pub keeps_changing: bool,
 }
 
 /// What is known of the checks of a selection.

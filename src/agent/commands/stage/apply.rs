@@ -103,7 +103,7 @@ pub async fn apply_taken(
             } else {
                 // In a project that keeps changing, only a run shows whether a change has mattered.
                 matches!(verdict, Verdict::Passed | Verdict::StillFailing)
-                    && checker.current_report(staged, taken).await?.verdict == Verdict::Failed
+                    && checker.report_of_one_run(staged, taken).await?.verdict == Verdict::Failed
             };
             if needs_review {
                 frontend.warn(CHANGED_MEANWHILE.into());

@@ -20,7 +20,9 @@ use super::{attempt_list, leave_stage};
 use crate::agent::checks::Checker;
 use crate::agent::env::Environment;
 use crate::agent::exec::diagnostics::Diagnoser;
-use crate::agent::protocol::{Command, Ending, Event, Frontend, StageChange, StageCommand};
+use crate::agent::protocol::{
+    ChecksAtApply, Command, Ending, Event, Frontend, StageChange, StageCommand,
+};
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
 use crate::check::Verdict;
 use crate::config::Limits;
@@ -94,13 +96,18 @@ pub async fn run(
         StageCommand::Apply {
             staged,
             taken,
-            skips_checks,
+            checks,
             commits,
         } => {
-            let verdict = if skips_checks {
-                Verdict::Unchecked
-            } else {
-                apply::confirm_if_checks_fail(&staged, &taken, checker).await?
+            let verdict = match checks {
+                ChecksAtApply::Confirm => {
+                    apply::confirm_if_checks_fail(&staged, &taken, checker).await?
+                }
+                ChecksAtApply::Skip => Verdict::Unchecked,
+                ChecksAtApply::TakeLastRun => {
+                    checker.warn_that_project_keeps_changing();
+                    Verdict::Passed
+                }
             };
             let asker = commits.then_some(MessageAsker {
                 session,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use crate::agent::{CheckState, Selection};
+use crate::agent::{CheckState, ChecksAtApply, Selection};
 use crate::check::{CheckReport, Verdict};
 use crate::stage::{StagedChanges, Taken};
 
@@ -31,7 +31,7 @@ pub enum Destination {
 pub enum NextStep {
     Land {
         destination: Destination,
-        skips_checks: bool,
+        checks: ChecksAtApply,
     },
     Run(Selection),
     Wait,
@@ -87,16 +87,21 @@ impl ReviewChecks {
         if self.asked.replace(destination) == Some(destination) {
             return NextStep::Land {
                 destination,
-                skips_checks: true,
+                checks: ChecksAtApply::Skip,
             };
         }
         match self.state() {
             CheckState::Running => NextStep::Wait,
             CheckState::Stale => NextStep::Run(self.run_again()),
             CheckState::Done(report) if report.verdict == Verdict::Failed => NextStep::Wait,
-            CheckState::Done(report) => NextStep::Land {
+            CheckState::Done(report) if report.verdict == Verdict::Unchecked => NextStep::Land {
                 destination,
-                skips_checks: report.verdict == Verdict::Unchecked,
+                checks: ChecksAtApply::Skip,
+            },
+            CheckState::Done(report) if report.is_outdated => NextStep::Run(self.run_again()),
+            CheckState::Done(_) => NextStep::Land {
+                destination,
+                checks: ChecksAtApply::Confirm,
             },
         }
     }
@@ -123,14 +128,23 @@ impl ReviewChecks {
             Verdict::Unchecked => !report.has_check(),
             Verdict::Failed => false,
         };
-        match asked {
-            Some(destination) if is_good && report.findings.iter().all(was_seen) => {
-                NextStep::Land {
-                    destination,
-                    skips_checks: false,
-                }
+        let has_news = !is_good || !report.findings.iter().all(was_seen);
+        let Some(destination) = asked.filter(|_| !has_news) else {
+            return NextStep::Wait;
+        };
+        let checks = match report.is_outdated {
+            false => ChecksAtApply::Confirm,
+            true if earlier.is_some_and(|earlier| earlier.is_outdated) => {
+                ChecksAtApply::TakeLastRun
             }
-            _ => NextStep::Wait,
+            true => {
+                self.asked = asked;
+                return NextStep::Run(self.run_again());
+            }
+        };
+        NextStep::Land {
+            destination,
+            checks,
         }
     }
 
@@ -146,6 +160,7 @@ impl ReviewChecks {
             taken: self.taken.clone(),
             state,
             is_run_wanted,
+            keeps_changing: self.seen.as_ref().is_some_and(|seen| seen.is_outdated),
         }
     }
 }

@@ -82,12 +82,12 @@ pub fn take_step(
     match step {
         NextStep::Land {
             destination,
-            skips_checks,
+            checks,
         } => {
             let apply = StageCommand::Apply {
                 staged: Arc::clone(&state.files.staged),
                 taken: state.ticks.taken().to_vec(),
-                skips_checks,
+                checks,
                 commits: destination == Destination::Commit,
             };
             return close_for(apply, state, context);

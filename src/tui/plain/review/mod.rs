@@ -10,8 +10,8 @@ use tokio::sync::watch;
 
 use super::dialog::{Desk, Dialog, Outcome};
 use crate::agent::{
-    AttemptsCommand, CheckState, Command, Event, QuickCommand, Resolution, Selection, StageChange,
-    StageCommand, StageReview,
+    AttemptsCommand, CheckState, ChecksAtApply, Command, Event, QuickCommand, Resolution,
+    Selection, StageChange, StageCommand, StageReview,
 };
 use crate::check::Verdict;
 use crate::stage::{Choices, StagedFile, Taken};
@@ -56,6 +56,7 @@ impl ReviewDialog {
             taken: self.taken(),
             state,
             is_run_wanted,
+            keeps_changing: false,
         });
     }
 
@@ -164,13 +165,16 @@ impl ReviewDialog {
             desk.say("No file is taken. x NUMBER takes one.");
             return Outcome::Open;
         }
-        let skips_checks = matches!(&*self.checks.borrow(), CheckState::Done(report) if report.verdict == Verdict::Unchecked);
+        let checks = match &*self.checks.borrow() {
+            CheckState::Done(report) if report.verdict == Verdict::Unchecked => ChecksAtApply::Skip,
+            _ => ChecksAtApply::Confirm,
+        };
         let staged = Arc::clone(&self.review.staged);
         close_for(
             Command::Stage(StageCommand::Apply {
                 staged,
                 taken,
-                skips_checks,
+                checks,
                 commits,
             }),
             desk,

@@ -196,6 +196,34 @@ fn a_project_that_keeps_changing_gets_a_verdict_and_can_be_applied_or_committed(
 }
 
 #[test]
+fn in_a_project_that_keeps_changing_y_takes_one_more_run_and_a_second_y_does_not_wait() {
+    for is_hurried in [false, true] {
+        let Some(world) = shop("") else { return };
+        keep_changing(&world);
+        let (beat, hold) = (world.signals().join("beat"), world.signals().join("hold"));
+        world.check_with(&format!(
+            "echo >> {}; while [ -e {} ]; do sleep 0.01; done; sh run-tests.sh",
+            beat.display(),
+            hold.display()
+        ));
+        let runs = || std::fs::read(&beat).unwrap().len();
+        let mut terminal = reviewing(&world, 120, 30, [mend()]);
+        terminal.see("! Your project has changed since.");
+        let earlier = runs();
+        std::fs::write(&hold, "").unwrap();
+        terminal.answer("y");
+        terminal.see("Approved, and applies if the checks pass.");
+        until("the run to begin", || runs() > earlier);
+        match is_hurried {
+            true => terminal.send("y"),
+            false => std::fs::remove_file(&hold).unwrap(),
+        }
+        terminal.see("Applied 1 file");
+        assert_eq!(runs(), earlier + 1);
+    }
+}
+
+#[test]
 fn a_save_while_the_commit_message_is_open_leads_back_to_the_checks() {
     for is_restless in [false, true] {
         let Some(world) = shop("").map(with_identity) else {
