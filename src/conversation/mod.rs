@@ -31,7 +31,7 @@ pub use git_change::{GitChange, GitData, IndexEntry, IndexMark, RefTarget, Stash
 pub use image::{Image, fit_images};
 pub use message::*;
 pub use mode::{Autonomy, Mode};
-pub use operation::{Base, BaseChange, ChangeList, Operation, Role, StageDelta};
+pub use operation::{Base, BaseChange, ChangeList, Operation, StageDelta};
 pub use pairing::{Step, open_calls, paired};
 pub use read_state::{KnownText, ReadState};
 pub use report::*;

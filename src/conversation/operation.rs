@@ -8,7 +8,7 @@ use super::call_id::CallId;
 use super::caution::Caution;
 use super::git_change::GitChange;
 use super::worktree_id::WorktreeId;
-use crate::tree::{Change, Delta, Digest, FileState, stored_name};
+use crate::tree::{Change, Delta, Digest, FileState, Role, stored_name};
 
 /// What one call, apply, discard, undo or redo changes, in all worktrees at once.
 ///
@@ -83,42 +83,6 @@ pub struct Base {
     /// A file tool has written the file, so its content is looked over for cautions too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_written_by_tool: bool,
-}
-
-/// What a staged path is to a review.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    #[default]
-    Source,
-    /// It is a source that was moved to an ignored place.
-    Moved,
-    /// Git ignores it, and only a command has changed it.
-    Ignored,
-    /// It lies this far below a dependency folder, whose row it is a part of.
-    Dependency { depth: usize },
-    /// It lies this far below an ignored folder with so many changes that they share one row.
-    InIgnoredFolder { depth: usize },
-}
-
-impl Role {
-    pub fn is_source(self) -> bool {
-        matches!(self, Self::Source | Self::Moved)
-    }
-
-    /// The folder whose row a path with this role is a part of.
-    pub fn folder(self, path: &Path) -> Option<&Path> {
-        match self {
-            Self::Dependency { depth } | Self::InIgnoredFolder { depth } => {
-                path.ancestors().nth(depth)
-            }
-            Self::Source | Self::Moved | Self::Ignored => None,
-        }
-    }
-
-    fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 impl Base {

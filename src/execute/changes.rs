@@ -22,7 +22,7 @@ pub async fn land(
     let changes = Arc::clone(approved.effect());
     let recording_context = worktree.record_context(context.limits);
     worktree.track(&changes);
-    worktree.collect_changes_of_jobs(context).await;
+    worktree.collect_changes_before(&changes, context).await;
     let landing = {
         let changes = Arc::clone(&changes);
         let worktree = worktree.clone();

@@ -123,6 +123,7 @@ impl OldChange {
             was_only_staged: false,
             is_same_file: false,
             area: Default::default(),
+            role: Default::default(),
             moved_from: self.moved_from.map(StoredName::into_path),
             relinking: self.relinking.map(|[before, after]| Relinking {
                 twin_before: before.map(StoredName::into_path),

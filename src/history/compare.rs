@@ -15,7 +15,8 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
     let stored = |digest: &Digest| blobs.get(digest);
     let mut contents = Contents::over(&stored);
     let mut paths: BTreeMap<&Path, Rebased> = BTreeMap::new();
-    for change in changes.iter().filter(|change| !change.is_same_file) {
+    let is_shown = |change: &&&Change| !change.is_same_file && change.area.is_source();
+    for change in changes.iter().filter(is_shown) {
         let rebased = paths
             .entry(&change.path)
             .or_insert_with(|| Rebased::new(change.before.clone()));

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Caution, Operation, Role, StageDelta};
-use crate::tree::{Change, Contents, FileState, Rebased, merge};
+use crate::conversation::{Base, BaseChange, Caution, Operation, StageDelta};
+use crate::tree::{Change, Contents, FileState, Rebased, Role, merge};
 
 /// The paths that the operations name. One that is missing here cannot be changed, and is skipped.
 #[derive(Default)]
@@ -29,6 +29,9 @@ impl Rebase {
         self.follow_project(delta, contents);
         for change in delta.files.iter() {
             if let Some(staged) = self.stage.get_mut(&change.path) {
+                if !staged.is_staged() && !change.role.is_source() {
+                    staged.base.role = change.role;
+                }
                 staged.file.add(change, contents);
                 staged.is_file_changed = true;
                 if purpose.is_undo() && change.was_only_staged {

@@ -10,10 +10,10 @@ use super::error::StageError;
 use super::open::OpenStage;
 use super::staged_path::StagedPath;
 use super::state::Stage;
-use crate::conversation::{Base, Role};
+use crate::conversation::Base;
 use crate::files::{FolderAs, Node};
 use crate::store::BlobStore;
-use crate::tree::show_relative;
+use crate::tree::{Role, show_relative};
 
 impl OpenStage {
     /// Takes back all that an earlier run has had or left, and puts in these files, whose paths start

@@ -10,7 +10,7 @@ use super::review::StagedChanges;
 use super::state::Stage;
 use super::view::{self, MakeOptions, Meanwhile, Place, ViewFiles};
 use super::visit;
-use super::writers::{self, AgentsPrograms, ForUndo, RunningInView, Writer};
+use super::writers::{self, AgentsPrograms, ForUndo, RunningInView, Scope, Unrecorded, Writer};
 use crate::conversation::Uncovered;
 use crate::effect::ChangeSet;
 use crate::files::size_of;
@@ -225,12 +225,16 @@ impl OpenStage {
 
     /// Makes ready for a program of the agent's that may build, and that may write to the view.
     pub fn begin_command(&self) -> Result<RunningInView, StageError> {
-        let mut agent = lock(&self.agent);
-        let was_idle = !agent.may_have_written();
-        let running = agent.begin_command();
+        let is_idle = lock(&self.agent).unrecorded() != Unrecorded::Anywhere;
         // What only the user can have changed is taken in first, so that undo leaves it.
-        if was_idle && writers::may_user_have_written(&self.stage.state().book) {
-            self.stage.look(self.has_jobs())?;
+        let looked = match is_idle && writers::may_user_have_written(&self.stage.state().book) {
+            true => self.look(),
+            false => Ok(()),
+        };
+        let running = lock(&self.agent).begin_command();
+        looked?;
+        if let Err(error) = self.with_view(|book, view| view.pin_bulks(book)) {
+            tracing::warn!(%error, "undo has no copy of the staged packages");
         }
         self.begin_program(Writer::Agent)?;
         Ok(running)
@@ -265,10 +269,10 @@ impl OpenStage {
     pub fn end_command(&self, running: RunningInView) -> Result<(), StageError> {
         let mut agent = lock(&self.agent);
         drop(running);
-        self.record(&mut agent)
+        self.record(Scope::SourcesAnd(&[]), &mut agent)
     }
 
-    /// Undo follows what has changed only if a job of the agent's may have written too, and then asks.
+    /// What has changed is recorded for undo only if a job of the agent's may have written too.
     pub fn end_users_command(&self) -> Result<(), StageError> {
         let collected = self.collect_changes();
         let secrets = &self.for_undo.secrets;
@@ -279,9 +283,25 @@ impl OpenStage {
     /// Records what the agent's programs have changed so far, or a call that redraft was killed in.
     pub fn collect_changes(&self) -> Result<(), StageError> {
         let mut agent = lock(&self.agent);
-        match agent.may_have_written() {
-            true => self.record(&mut agent),
-            false => Ok(()),
+        match agent.unrecorded() {
+            Unrecorded::Nowhere => Ok(()),
+            _ => self.record(Scope::Everything, &mut agent),
+        }
+    }
+
+    /// Records what the agent's programs have changed, as far as a file tool's changes would hide that.
+    pub fn collect_changes_before(
+        &self,
+        changes: &ChangeSet,
+        workspace: &Workspace,
+    ) -> Result<(), StageError> {
+        let paths = view::paths_from_top(changes, workspace);
+        let mut agent = lock(&self.agent);
+        let opens_bulk = self.stage.state().book.record.has_any_in_bulk(&paths);
+        match agent.unrecorded() {
+            Unrecorded::Nowhere => Ok(()),
+            _ if opens_bulk => self.record(Scope::Everything, &mut agent),
+            _ => self.record(Scope::SourcesAnd(&paths), &mut agent),
         }
     }
 
@@ -323,13 +343,13 @@ impl OpenStage {
         recover(self.view(), &self.stage.folder().journal())
     }
 
-    fn record(&self, agent: &mut AgentsPrograms) -> Result<(), StageError> {
+    fn record(&self, scope: Scope<'_>, agent: &mut AgentsPrograms) -> Result<(), StageError> {
         let has_jobs = self.has_jobs();
         let mut recording = Recording::default();
         // Undo names the gap if the view cannot be looked at.
         recording.uncovered.push(Uncovered::CommandInStage);
         let stored = self.with_view(|book, view| {
-            recording = agent.record(book, view, has_jobs, &self.for_undo)?;
+            recording = agent.record(scope, book, view, has_jobs, &self.for_undo)?;
             Ok(())
         });
         agent.waiting.push(recording);

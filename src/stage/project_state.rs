@@ -41,7 +41,8 @@ const DATABASE_EXTENSIONS: [&str; 3] = ["db", "sqlite", "sqlite3"];
 const MAX_ENTRIES_BEHIND_LINKS: usize = 20_000;
 
 /// The number changes with each source, ignored file and file of a package, and with what a link leads
-/// to. The paths in `left_out` start at the project, and do not count. This blocks.
+/// to. A check counts its changed paths by content, and gives them here as `left_out`. They start at the
+/// project, and neither they nor their folders count, since a save changes a folder's time. This blocks.
 pub fn fingerprint_of_project<'a>(
     project: &Workspace,
     left_out: impl Iterator<Item = &'a PathBuf>,

@@ -8,9 +8,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::path_map;
-use crate::conversation::{Base, Caution, Role};
+use crate::conversation::{Base, Caution};
 use crate::files::{Fingerprint, FolderAs};
-use crate::tree::{Digest, FileState, stored_name};
+use crate::tree::{Digest, FileState, Role, stored_name};
 
 /// The record of one stage. All paths start at the top of the folder that is staged.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Record {
     pub view: Option<StoredView>,
     /// A command has begun since the whole view was last looked at.
     pub may_have_unseen_changes: bool,
-    /// The agent may have written since then. After a kill, undo has to follow what is found in the view.
+    /// The agent may have written since then. After a kill, what is found in the view is recorded for undo.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_agent_written: bool,
     /// The user has run something in the view. That may have left a program behind, such as an editor.
@@ -229,7 +229,13 @@ impl Record {
             .take_while(move |(path, _)| path.starts_with(folder))
     }
 
-    /// The contents that have to stay pinned. A bulk that the view has is not kept twice.
+    /// Whether any of these paths lies in a folder that the record knows only as a whole.
+    pub fn has_any_in_bulk(&self, paths: &[PathBuf]) -> bool {
+        let mut folders = paths.iter().flat_map(|path| path.ancestors().skip(1));
+        folders.any(|folder| self.entries.get(folder).is_some_and(Entry::is_bulk))
+    }
+
+    /// The contents that have to stay if they are pinned.
     pub fn needed_contents(&self) -> HashSet<&Digest> {
         let mut needed = HashSet::new();
         for entry in self.entries.values() {
@@ -237,7 +243,7 @@ impl Record {
             let states = [&entry.base, &entry.staged].into_iter().chain(earlier);
             let states = states.chain(&entry.before_overlap).chain(&entry.reviewed);
             needed.extend(states.filter_map(FileState::digest));
-            if let (FileState::Bulk(digest), true) = (&entry.staged, entry.is_ahead_of_view) {
+            if let FileState::Bulk(digest) = &entry.staged {
                 needed.insert(digest);
             }
         }

@@ -8,7 +8,7 @@ use super::book::Book;
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::review::{self, RowCounts, StagedChanges};
-use super::view::{Depth, ViewFiles};
+use super::view::ViewFiles;
 use super::{commits, installs, tidy, visit};
 use crate::disk::FileLock;
 use crate::lock;
@@ -81,7 +81,7 @@ impl Stage {
         *state.counted_rows.insert(count)
     }
 
-    /// Records all that has changed in the view, if that is open. It merges nothing in.
+    /// Updates the record from the view, if that is open. It merges nothing in, and keeps nothing for undo.
     pub fn look(&self, has_jobs: bool) -> Result<(), StageError> {
         let is_visited = self.folder.is_visited();
         // While this is held, no visitor is in the view and none can enter.
@@ -94,7 +94,7 @@ impl Stage {
                     || is_visited =>
             {
                 book.record.has_had_user |= is_visited;
-                view.observe(book, Depth::Everything, None)?;
+                view.observe(book)?;
                 book.record.may_have_unseen_changes = has_jobs || has_visitor;
                 if !has_jobs {
                     book.record.has_agent_written = false;

@@ -3,14 +3,18 @@
 //! A view does not show who has changed a file. So a change counts as the work of whoever had a
 //! program running. If both had, it is marked, and undo asks. Any program of the user's may have left
 //! another behind, such as an editor, so it counts as running for the rest of the stage's life.
+//!
+//! Sources are recorded after each command. An ignored folder can have very many files, so it is recorded
+//! only at the end of the turn, or before anyone else writes to the view.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::book::Book;
 use super::cautions;
 use super::error::StageError;
 use super::record::Record;
-use super::view::{Depth, ViewFiles};
+use super::view::ViewFiles;
 use crate::recording::{Logs, Recording};
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
@@ -21,6 +25,14 @@ use crate::tree::{Contents, Digest};
 pub enum Writer {
     Agent,
     User,
+}
+
+/// How much of a view a recording covers.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// It covers the sources, and these paths wherever they lie.
+    SourcesAnd(&'a [PathBuf]),
+    Everything,
 }
 
 /// What it takes to record a stage's changes.
@@ -34,9 +46,17 @@ pub struct ForUndo {
 pub struct AgentsPrograms {
     /// Each running command holds a copy of this.
     running: RunningInView,
-    may_have_written: bool,
+    unrecorded: Unrecorded,
     /// The next report takes all of these, so changes are stored in the order in which they were made.
     pub waiting: Vec<Recording>,
+}
+
+/// Where a view may have changes of the agent's that are not recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unrecorded {
+    Nowhere,
+    InIgnoredFolders,
+    Anywhere,
 }
 
 /// A command keeps a copy of this until it ends or goes on as a job, so the copies count the commands.
@@ -48,24 +68,27 @@ impl AgentsPrograms {
     pub fn left_by(earlier: &Record) -> Self {
         Self {
             running: RunningInView::default(),
-            may_have_written: earlier.has_agent_written,
+            unrecorded: match earlier.has_agent_written {
+                true => Unrecorded::Anywhere,
+                false => Unrecorded::Nowhere,
+            },
             waiting: Vec::new(),
         }
     }
 
-    /// Whether the view may have changes of the agent's that are not recorded.
-    pub fn may_have_written(&self) -> bool {
-        self.may_have_written
+    pub fn unrecorded(&self) -> Unrecorded {
+        self.unrecorded
     }
 
     pub fn begin_command(&mut self) -> RunningInView {
-        self.may_have_written = true;
+        self.unrecorded = Unrecorded::Anywhere;
         self.running.clone()
     }
 
     /// Returns what has changed since the last recording or look.
     pub fn record(
         &mut self,
+        scope: Scope<'_>,
         book: &mut Book,
         view: &mut ViewFiles,
         has_jobs: bool,
@@ -75,16 +98,43 @@ impl AgentsPrograms {
         let _in_use = blobs.keep_in_use();
         let mut recording = Recording::default();
         book.record.may_have_unseen_changes = true;
-        view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
+        let covers_sources = self.unrecorded == Unrecorded::Anywhere;
+        let left = match scope {
+            Scope::SourcesAnd(paths) => {
+                if covers_sources {
+                    view.observe_sources(book, Some((&mut recording, blobs)))?;
+                }
+                view.observe_paths(book, paths, (&mut recording, blobs))?;
+                Unrecorded::InIgnoredFolders
+            }
+            Scope::Everything => {
+                let kept = covers_sources.then_some((&mut recording, blobs));
+                let scan = view.observe_sources(book, kept)?;
+                let kept = (!book.folder.is_for_checks()).then_some((&mut recording, blobs));
+                view.observe_folders(book, &scan, kept)?;
+                Unrecorded::Nowhere
+            }
+        };
         // A view whose container has ended looks as if all had been deleted.
         if view.has_ended() {
             return Err(StageError::Ended);
         }
-        self.may_have_written = has_jobs || Arc::strong_count(&self.running.0) > 1;
+        let is_at_work = has_jobs || Arc::strong_count(&self.running.0) > 1;
+        self.unrecorded = if is_at_work {
+            Unrecorded::Anywhere
+        } else {
+            left
+        };
         let may_be_users = may_user_have_written(book);
         for change in &mut recording.delta.0 {
             change.may_be_users = may_be_users;
             cautions::note_added_secret(book, &change.path, &for_undo.secrets);
+        }
+        // This has seen all that the next look would.
+        if self.unrecorded == Unrecorded::Nowhere && !may_be_users {
+            book.record.may_have_unseen_changes = false;
+            book.record.has_agent_written = false;
+            book.is_unsaved = true;
         }
         note_what_project_lacks(book, &mut recording, blobs);
         recording.sync(blobs);
@@ -121,7 +171,7 @@ pub fn end_users_command(
 ) -> Result<(), StageError> {
     let before = book.staged_states();
     book.record.may_have_unseen_changes = true;
-    view.observe(book, Depth::Sources, None)?;
+    view.observe(book)?;
     for (path, state) in book.staged_states() {
         if before.get(&path) != Some(&state) {
             cautions::note_added_secret(book, &path, secrets);

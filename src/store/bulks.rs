@@ -1,4 +1,4 @@
-//! Keeps the bulks that an apply, an undo or a discard has replaced, such as the old version of a
+//! Keeps the bulks that an apply, an undo, a discard or a staged command has replaced, such as the old version of a
 //! package. They have a quota of their own, since one install can be larger than all other history.
 
 use std::io;
@@ -36,6 +36,9 @@ impl Bulks {
     }
 
     pub fn sync(&self) -> io::Result<()> {
+        if !self.0.folder().exists() {
+            return Ok(());
+        }
         disk::sync_file_systems(&[self.0.folder().into()])
     }
 

@@ -1,12 +1,14 @@
 //! Defines changes to paths. These types are part of the stored format.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::area::Area;
 use super::contents::Contents;
 use super::file_state::FileState;
 use super::merge::merge;
+use super::role::Role;
 use super::stored_name::{self, show_relative};
 
 /// Changes to one tree, in the order in which they are made. A path may come more than once.
@@ -50,6 +52,9 @@ pub struct Change {
     pub was_only_staged: bool,
     #[serde(default, skip_serializing_if = "Area::is_source")]
     pub area: Area,
+    /// A stage forgets the role of a path that has no change, so undo has to bring that back too.
+    #[serde(default, skip_serializing_if = "Role::is_default")]
+    pub role: Role,
     /// Nothing changes but how the file is known: a file tool reads what commands leave unread.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_same_file: bool,
@@ -63,40 +68,6 @@ pub struct Change {
     pub moved_from: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relinking: Option<Relinking>,
-}
-
-/// Where a path lies that a command has changed. Undo has other rules for each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Area {
-    /// It is a file that people work on, whether git ignores it or not.
-    #[default]
-    Source,
-    /// It lies this far below a folder of build output, packages or caches.
-    Built { depth: usize },
-    /// It lies this far below a git folder.
-    Git { depth: usize },
-    /// It is something else outside the project.
-    Outside,
-}
-
-impl Area {
-    pub fn is_source(&self) -> bool {
-        *self == Self::Source
-    }
-
-    /// Whether people keep the files here, and no build or git does.
-    pub fn is_kept_by_hand(self) -> bool {
-        matches!(self, Self::Source | Self::Outside)
-    }
-
-    /// The folder that is shown in the place of such a path, and that goes back as one.
-    pub fn folder(self, path: &Path) -> Option<&Path> {
-        match self {
-            Self::Built { depth } | Self::Git { depth } => path.ancestors().nth(depth),
-            Self::Source | Self::Outside => None,
-        }
-    }
 }
 
 /// A path has come to name another file, and the old one or the new one has further names.
@@ -120,6 +91,7 @@ impl Change {
             may_be_users: false,
             was_only_staged: false,
             area: Area::Source,
+            role: Role::Source,
             is_same_file: false,
             moved_from: None,
             relinking: None,
@@ -151,6 +123,7 @@ impl Change {
             may_be_users: self.may_be_users,
             was_only_staged: self.was_only_staged,
             area: self.area,
+            role: self.role,
             is_same_file: self.is_same_file,
             relinking: self.relinking.clone().map(|relinking| Relinking {
                 twin_before: relinking.twin_after,

@@ -4,18 +4,22 @@
 //! A [`Delta`] lists changes. [`Delta::invert`] gives the way back, and [`Rebased`] works out what
 //! a path becomes when those changes meet whatever it holds by now.
 
+mod area;
 mod contents;
 mod delta;
 mod digest;
 mod file_state;
 mod merge;
 mod rebase;
+mod role;
 pub mod stored_name;
 
+pub use area::Area;
 pub use contents::Contents;
-pub use delta::{Area, Change, Delta, Relinking};
+pub use delta::{Change, Delta, Relinking};
 pub use digest::{Digest, Hasher};
 pub use file_state::{FileState, UnreadFile};
 pub use merge::{Conflict, changed_side, merge};
 pub use rebase::Rebased;
+pub use role::Role;
 pub use stored_name::{StoredName, show_relative};

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use super::area::Area;
 use super::contents::Contents;
-use super::delta::{Area, Change, Relinking};
+use super::delta::{Change, Relinking};
 use super::file_state::FileState;
 use super::merge::{Conflict, merge};
+use super::role::Role;
 
 /// One path on its way through a list of changes.
 #[derive(Clone, Debug)]
@@ -20,6 +22,7 @@ pub struct Rebased {
     pub by_command: bool,
     pub may_be_users: bool,
     pub area: Area,
+    pub role: Role,
     pub relinking: Option<Relinking>,
 }
 
@@ -33,6 +36,7 @@ impl Rebased {
             by_command: false,
             may_be_users: false,
             area: Area::Source,
+            role: Role::Source,
             relinking: None,
         }
     }
@@ -60,6 +64,7 @@ impl Rebased {
         if self.area.is_source() {
             self.area = change.area;
         }
+        self.role = change.role;
         if let Some(newest) = &change.relinking {
             let all = self.relinking.get_or_insert_with(|| newest.clone());
             all.twin_after.clone_from(&newest.twin_after);
@@ -71,6 +76,7 @@ impl Rebased {
         Change {
             by_command: self.by_command,
             area: self.area,
+            role: self.role,
             relinking: self.relinking.clone(),
             ..Change::new(path, self.present.clone(), self.wanted.clone())
         }

@@ -1,10 +1,12 @@
-//! Records the changes that no call has reported: those of jobs, and those that a kill came after.
+//! Records the changes that no call has reported: those of jobs, those in a stage's ignored folders, and
+//! those that a kill came after.
 
 use crate::agent::env::Setup;
 use crate::agent::exec::run_context;
 use crate::agent::protocol::Frontend;
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{CallId, Message, UndoRecord};
+use crate::stage::OpenStage;
 
 /// No call may be running.
 pub async fn record(
@@ -31,7 +33,9 @@ pub async fn record(
     worktrees.recover_stage(frontend).await;
     let mut by_jobs = UndoRecord::default();
     if let Some(stage) = worktrees.stage_if_open() {
-        stage.collect_changes_of_jobs(&context).await;
+        if let Err(error) = stage.in_stage(OpenStage::collect_changes).await {
+            frontend.warn(error.to_string());
+        }
         by_jobs = stage.take_collected(&context).await;
         stored.extend(by_jobs.logs().cloned());
     }

@@ -12,6 +12,7 @@ use crate::effect::FileDiff;
 use crate::lock;
 use crate::text::diff::Counts;
 use crate::text::{count, duration};
+use crate::tree::show_relative;
 use crate::worktree::Worktree;
 
 const MAX_LISTED: usize = 8;
@@ -127,7 +128,8 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
     } else {
         "Changed"
     };
-    let changes: Vec<_> = record.changes().map(|(_, change)| change).collect();
+    let changes = record.changes().map(|(_, change)| change);
+    let changes = Vec::from_iter(changes.filter(|change| change.area.is_source()));
     if changes.len() > MAX_COMPARED {
         let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
         return format!(
@@ -181,16 +183,17 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
     )
 }
 
-/// Where commands have changed build output, git's data or something outside the project.
+/// Where commands have changed build output, packages, git's data or something outside the project.
 fn other_places(record: &UndoRecord) -> Vec<String> {
-    let lists = record
-        .operations
-        .iter()
-        .filter_map(|operation| operation.list.as_ref());
     let mut places = Vec::new();
-    for place in lists.flat_map(|list| &list.places) {
-        if !places.contains(place) {
-            places.push(place.clone());
+    for operation in &record.operations {
+        let listed = operation.list.iter().flat_map(|list| list.places.clone());
+        let in_stage = operation.stage.files.iter();
+        let folders = in_stage.filter_map(|change| change.area.folder(&change.path));
+        for place in listed.chain(folders.map(show_relative)) {
+            if !places.contains(&place) {
+                places.push(place);
+            }
         }
     }
     if places.len() > MAX_PLACES {

@@ -56,7 +56,7 @@ pub async fn leave_out(
             .git
             .retain(|change| !(change.may_be_users && own.contains(&change.folder)));
         for files in [&mut operation.project.0, &mut operation.stage.files.0] {
-            files.retain(|change| !(change.may_be_users && own.contains(&change.path)));
+            files.retain(|change| !(change.may_be_users && own.contains(asked_as(change))));
             // The user has answered for these.
             for change in files {
                 change.may_be_users = false;
@@ -78,11 +78,20 @@ fn unsure_paths(record: &UndoRecord) -> BTreeSet<PathBuf> {
     let mut paths = BTreeSet::new();
     for operation in &record.operations {
         let changes = operation.changes().map(|(_, change)| change);
-        paths.extend(changes.filter(is_asked).map(|change| change.path.clone()));
+        paths.extend(
+            changes
+                .filter(is_asked)
+                .map(|change| asked_as(change).into()),
+        );
         let in_git = operation.git.iter().filter(|change| change.may_be_users);
         paths.extend(in_git.map(|change| change.folder.clone()));
     }
     paths
+}
+
+/// A folder of packages is one answer, however many have changed.
+fn asked_as(change: &Change) -> &Path {
+    change.area.folder(&change.path).unwrap_or(&change.path)
 }
 
 async fn choose(

@@ -6,12 +6,11 @@ use super::conflict::Conflict;
 use super::generated::is_generated;
 use super::packages::{self, Ecosystem};
 use super::rows::{ReviewedPath, Row};
-use crate::conversation::Role;
 use crate::effect::{Caution, FileChange, FileDiff};
 use crate::files::Node;
 use crate::stage::book::Book;
 use crate::text::diff::Counts;
-use crate::tree::{Digest, Hasher};
+use crate::tree::{Digest, Hasher, Role};
 use crate::workspace::Workspace;
 
 /// One row of a review: a file, a link, a folder, or all that has changed in a dependency folder.

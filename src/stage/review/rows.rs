@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::conversation::Role;
 use crate::effect::{MAX_COMPARED_BYTES, find_renames, moved_along};
 use crate::files::Node;
 use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::record::{Entry, is_scaffold};
-use crate::tree::FileState;
+use crate::tree::{FileState, Role};
 
 /// What an apply would do to one path.
 pub struct ReviewedPath<'a> {

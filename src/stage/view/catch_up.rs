@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::files::ViewFiles;
 use super::observer::Observer;
-use crate::conversation::Role;
 use crate::disk;
 use crate::files::{Fingerprint, FolderAs, Node, entries_in};
 use crate::stage::book::Book;
 use crate::stage::error::StageError;
 use crate::stage::record::Entry;
-use crate::tree::FileState;
+use crate::tree::{FileState, Role};
 use crate::workspace::Class;
 
 impl ViewFiles {
@@ -93,7 +92,12 @@ impl ViewFiles {
             .pins
             .node(&entry.staged)
             .ok_or(io::ErrorKind::NotFound)?;
-        if entry.is_bulk() && target.parent().is_some_and(Path::is_dir) {
+        // The entry of a new package that is taken back no longer names a bulk.
+        let mut inside = book.record.entries_below(path);
+        let replaces_package = entry.role.folder(path).is_some()
+            && !node.is_folder()
+            && !inside.any(|(_, entry)| entry.holds_work());
+        if (entry.is_bulk() || replaces_package) && target.parent().is_some_and(Path::is_dir) {
             disk::remove_tree_in_view(&target)?;
         } else if !node.is_folder() {
             self.remove_caches_in(&target);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
 use crate::process::Container;
+use crate::stage::book::Book;
 use crate::stage::error::StageError;
 use crate::stage::index::{Given, Index, Origin};
 use crate::workspace::Class;
@@ -51,6 +52,22 @@ impl ViewFiles {
     /// The room that the project's own files take in the view.
     pub fn given_bytes(&self) -> u64 {
         self.index.paths.values().map(|given| given.bytes).sum()
+    }
+
+    /// Copies each bulk that only the view has, so that undo can go back to it.
+    pub fn pin_bulks(&self, book: &mut Book) -> Result<(), StageError> {
+        let mut paths = Vec::new();
+        for (path, entry) in book.record.entries_with_work() {
+            if entry.staged.is_bulk()
+                && book.pins.node(&entry.staged).is_none()
+                && entry
+                    .in_view
+                    .matches(self.fingerprint(path, FolderAs::Bulk))
+            {
+                paths.push(path.clone());
+            }
+        }
+        paths.iter().try_for_each(|path| book.pin_bulk(path))
     }
 
     pub fn save_index(&mut self) -> Result<(), StageError> {

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 use super::files::ViewFiles;
 use super::observer::Observer;
-use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, entries_in, is_package_cache, visit_below};
 use crate::stage::error::StageError;
 use crate::stage::record::Record;
 use crate::stage::scan::{Found, Scan};
+use crate::tree::Role;
 use crate::workspace::Class;
 
 /// An ignored folder with more changed files is one row, as dependencies are.

@@ -6,7 +6,6 @@ use std::time::SystemTime;
 
 use super::files::ViewFiles;
 use super::{git, mirror};
-use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node};
 use crate::stage::book::Book;
@@ -15,7 +14,7 @@ use crate::stage::index::Given;
 use crate::stage::record::{Entry, Save};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::Progress;
-use crate::tree::FileState;
+use crate::tree::{FileState, Role};
 use crate::workspace::Class;
 
 /// The user's git may keep moving while it is copied, so a merge starts again only this often.

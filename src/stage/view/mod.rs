@@ -37,6 +37,6 @@ mod scratch;
 pub use files::ViewFiles;
 pub use make::{MakeOptions, SNAPSHOTS_LOCK, open};
 pub use meanwhile::Meanwhile;
-pub use observe::Depth;
+pub use observe::paths_from_top;
 pub use place::Place;
 pub use scratch::downloads_in;

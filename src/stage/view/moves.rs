@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::observer::Observer;
-use crate::conversation::Role;
 use crate::effect::{MAX_COMPARED_BYTES, find_renames};
 use crate::files::{FileStamp, FolderAs, read_bytes, visit_below};
 use crate::stage::error::StageError;
 use crate::stage::record::Entry;
 use crate::stage::scan::Scan;
-use crate::tree::FileState;
+use crate::tree::{FileState, Role};
 use crate::workspace::Class;
 
 /// A file that this look has found deleted, and that no listed file stands for.

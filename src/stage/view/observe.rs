@@ -7,40 +7,34 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::files::ViewFiles;
-use super::observer::Observer;
+use super::observer::{KeptForUndo, Observer};
 use super::{folders, moves, own_refs};
-use crate::conversation::{Caution, Role};
+use crate::conversation::Caution;
 use crate::disk;
 use crate::effect::ChangeSet;
-use crate::files::{self, Fingerprint, FolderAs, Node};
-use crate::recording::Recording;
+use crate::files::{self, FileStamp, Fingerprint, FolderAs, Node};
 use crate::stage::book::Book;
 use crate::stage::error::StageError;
 use crate::stage::index::Given;
 use crate::stage::record::Entry;
 use crate::stage::scan::Scan;
-use crate::store::BlobStore;
-use crate::tree::FileState;
+use crate::tree::{FileState, Role};
 use crate::workspace::Class;
 use crate::workspace::Workspace;
 
-/// How much of a view is looked at.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    /// This follows each command.
-    Sources,
-    /// This also looks inside ignored folders and at git's refs, which is done once a turn.
-    Everything,
-}
-
 impl ViewFiles {
-    /// With `for_undo`, what has changed is also added to that recording.
-    pub fn observe<'a>(
+    /// Finds all that has changed, and keeps nothing for undo.
+    pub fn observe(&mut self, book: &mut Book) -> Result<(), StageError> {
+        let scan = self.observe_sources(book, None)?;
+        self.observe_folders(book, &scan, None)
+    }
+
+    /// Finds what has changed outside of ignored folders, which is quick enough to follow each command.
+    pub fn observe_sources<'a>(
         &'a mut self,
         book: &'a mut Book,
-        depth: Depth,
-        for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
-    ) -> Result<(), StageError> {
+        for_undo: Option<KeptForUndo<'a>>,
+    ) -> Result<Scan, StageError> {
         self.catch_up(book)?;
         // Most files of a copy are as they were given, and the scan's threads sort those out.
         let (scan, untouched) = Scan::of_view_without(&self.root, &self.own, |path, stamp| {
@@ -59,10 +53,43 @@ impl ViewFiles {
         moves::find(&mut observer, &scan)?;
         follow_ignore_rules(&mut observer, &scan);
         own_refs::follow_stash(&mut observer);
-        if depth == Depth::Everything {
-            folders::observe(&mut observer, &scan)?;
-            own_refs::find(&mut observer, &scan);
-            own_refs::follow_other_repositories(&mut observer, &scan);
+        Ok(scan)
+    }
+
+    /// Finds what has changed inside ignored folders and in git's refs, which is done once a turn.
+    pub fn observe_folders<'a>(
+        &'a mut self,
+        book: &'a mut Book,
+        scan: &Scan,
+        for_undo: Option<KeptForUndo<'a>>,
+    ) -> Result<(), StageError> {
+        let mut observer = Observer::new(book, self, for_undo);
+        folders::observe(&mut observer, scan)?;
+        own_refs::find(&mut observer, scan);
+        own_refs::follow_other_repositories(&mut observer, scan);
+        Ok(())
+    }
+
+    /// Finds what has changed at those of these paths that lie in an ignored folder and have no entry yet.
+    pub fn observe_paths<'a>(
+        &'a mut self,
+        book: &'a mut Book,
+        paths: &[PathBuf],
+        for_undo: KeptForUndo<'a>,
+    ) -> Result<(), StageError> {
+        let mut observer = Observer::new(book, self, Some(for_undo));
+        for path in paths {
+            let view = &*observer.view;
+            let is_known =
+                view.is_in_snapshot(path) || observer.book.record.entries.contains_key(path);
+            let own = FileStamp::at(&view.own.join(path));
+            let is_touched = own.is_some_and(|own| !view.is_untouched(path, &own));
+            // A file that the user has saved meanwhile gets its base from what the file tool has read.
+            let has_base =
+                observer.is_as_given(path) || FileStamp::at(&view.top.join(path)).is_none();
+            if !is_known && is_touched && has_base {
+                observer.observe(path, Role::Ignored, FolderAs::Entry)?;
+            }
         }
         Ok(())
     }
@@ -74,6 +101,9 @@ impl ViewFiles {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
+        let opens_bulk = book
+            .record
+            .has_any_in_bulk(&paths_from_top(changes, workspace));
         let mut observer = Observer::new(book, self, None);
         for file in changes.files() {
             for change in file.by_path() {
@@ -120,6 +150,10 @@ impl ViewFiles {
                         .for_each(|caution| entry.add_caution(caution));
                 });
             }
+        }
+        // The other files of that bulk now need entries, and must not count as the next command's work.
+        if opens_bulk {
+            self.observe(book)?;
         }
         Ok(())
     }
@@ -192,6 +226,16 @@ impl ViewFiles {
         }
         touched
     }
+}
+
+/// The paths of these changes that lie in the view.
+pub fn paths_from_top(changes: &ChangeSet, workspace: &Workspace) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for change in changes.files().iter().flat_map(|file| file.by_path()) {
+        let path = change.location.real().strip_prefix(&workspace.extent().top);
+        paths.extend(path.map(PathBuf::from));
+    }
+    paths
 }
 
 /// Whether the record follows a given path by itself. It does not follow what is in an ignored folder.

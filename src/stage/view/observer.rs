@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::files::ViewFiles;
-use crate::conversation::{Caution, Role, WorktreeId};
+use crate::conversation::{Caution, WorktreeId};
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, is_package_cache, visit_below};
 use crate::recording::Recording;
 use crate::stage::book::Book;
@@ -13,14 +13,17 @@ use crate::stage::error::StageError;
 use crate::stage::index::{Given, Origin};
 use crate::stage::record::Entry;
 use crate::store::BlobStore;
-use crate::tree::{Change, FileState};
+use crate::tree::{Change, FileState, Role};
+
+/// What has changed is added to this recording, and its earlier contents to this store.
+pub type KeptForUndo<'a> = (&'a mut Recording, &'a BlobStore);
 
 /// One look at a view.
 pub struct Observer<'a> {
     pub book: &'a mut Book,
     pub view: &'a mut ViewFiles,
     /// With this, what has changed is also recorded for undo.
-    pub for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
+    pub for_undo: Option<KeptForUndo<'a>>,
     /// The paths that this look has found changed, each with what the view held there before.
     pub changed: BTreeMap<PathBuf, FileState>,
 }
@@ -29,7 +32,7 @@ impl<'a> Observer<'a> {
     pub fn new(
         book: &'a mut Book,
         view: &'a mut ViewFiles,
-        for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
+        for_undo: Option<KeptForUndo<'a>>,
     ) -> Self {
         Self {
             book,
@@ -154,7 +157,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Whether the project's file is the one that the view was given.
-    fn is_as_given(&self, path: &Path) -> bool {
+    pub fn is_as_given(&self, path: &Path) -> bool {
         let Some(stamp) = FileStamp::at(&self.view.top.join(path)) else {
             return false;
         };
@@ -205,14 +208,22 @@ impl<'a> Observer<'a> {
         let Some((recording, blobs)) = &mut self.for_undo else {
             return;
         };
-        let path = self.book.extent().seen_from_project(path);
+        let from_project = self.book.extent().seen_from_project(path);
         let change = Change {
             by_command: true,
-            ..Change::new(path, earlier, entry.staged.clone())
+            role: entry.role,
+            area: entry.role.area(),
+            ..Change::new(from_project, earlier, entry.staged.clone())
         };
-        let stage = WorktreeId::Stage;
+        // The user has installed this package too, so to go back to nothing would stage its removal.
+        let is_users_too = matches!(entry.role, Role::Dependency { .. })
+            && (&change.before, &entry.base) == (&FileState::Absent, &FileState::Absent)
+            && FileStamp::at(&self.view.top.join(path)).is_some_and(|_| !node.is_folder());
         match self.book.pins.node(&change.before) {
-            Some(before) => drop(recording.add(change, &before, node, stage, blobs)),
+            _ if is_users_too => recording.warn_of_lost_copy(&change),
+            Some(before) => drop(recording.add(change, &before, node, WorktreeId::Stage, blobs)),
+            // Undo takes such a bulk from the project, or names it if it is no longer there.
+            None if change.before.is_bulk() => recording.delta.push(change),
             None => recording.warn_of_lost_copy(&change),
         }
     }

@@ -7,7 +7,6 @@
 use std::path::{Path, PathBuf};
 
 use super::files::ViewFiles;
-use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, FolderAs, Node, Respelling, is_package_cache, visit_below};
 use crate::stage::book::Book;
@@ -15,6 +14,7 @@ use crate::stage::error::StageError;
 use crate::stage::record::{Entry, StoredView, ViewKind};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::is_about_one_path;
+use crate::tree::Role;
 use crate::workspace::Class;
 
 const ABOUT: &str = "view.json";

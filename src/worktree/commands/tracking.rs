@@ -132,9 +132,12 @@ impl Worktree {
     }
 
     /// What jobs have changed so far has to be recorded before a file tool's change is.
-    pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
+    pub async fn collect_changes_before(&self, changes: &Arc<ChangeSet>, context: &RunContext<'_>) {
         if self.stage.is_some() {
-            if let Err(error) = self.in_stage(OpenStage::collect_changes).await {
+            let (changes, workspace) = (Arc::clone(changes), self.workspace());
+            let collect =
+                move |stage: &OpenStage| stage.collect_changes_before(&changes, &workspace);
+            if let Err(error) = self.in_stage(collect).await {
                 context.emit(RunEvent::Warning(error.to_string()));
             }
         } else if self.recorder.journal.live_log().is_some()

@@ -4,22 +4,22 @@ use super::{each_kind_for_commands, each_view};
 use crate::support::*;
 
 /// A shell function that installs a package as npm does.
-const INSTALL: &str = r#"install() { rm -rf node_modules/$1; mkdir -p node_modules/$1/lib node_modules/.bin
+pub const INSTALL: &str = r#"install() { rm -rf node_modules/$1; mkdir -p node_modules/$1/lib node_modules/.bin
     echo "{\"name\": \"$1\", \"version\": \"$2\"}" > node_modules/$1/package.json; echo $2 > node_modules/$1/lib/index.js
     ln -sf ../$1/lib/index.js node_modules/.bin/$1; echo $1 $2 >> node_modules/.package-lock.json; }; "#;
 
-fn with_packages(world: &World) {
+pub fn with_packages(world: &World) {
     world.sh(&format!("{INSTALL} echo node_modules >> .gitignore; echo 1 > package.json; install kept 1; install old 1; install upgraded 1"));
 }
 
-fn upgrade() -> Answer {
+pub fn upgrade() -> Answer {
     shell(&format!(
         "{INSTALL} echo 2 > package.json; install new 1; install upgraded 2; rm -r node_modules/old node_modules/.bin/old"
     ))
 }
 
-const LIST: &str = "cd node_modules; grep '' */lib/index.js .bin/*";
-const UPGRADED: &str = "kept/lib/index.js:1\nnew/lib/index.js:1\nupgraded/lib/index.js:2\n.bin/kept:1\n.bin/new:1\n.bin/upgraded:2\n";
+pub const LIST: &str = "cd node_modules; grep '' */lib/index.js .bin/*";
+pub const UPGRADED: &str = "kept/lib/index.js:1\nnew/lib/index.js:1\nupgraded/lib/index.js:2\n.bin/kept:1\n.bin/new:1\n.bin/upgraded:2\n";
 
 #[test]
 fn packages_come_with_their_manifest_and_follow_undo_redo_and_discard() {

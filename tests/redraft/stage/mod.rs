@@ -24,6 +24,7 @@ mod scripting;
 mod tree;
 mod trying;
 mod undo;
+mod undo_of_ignored;
 mod upkeep;
 mod view;
 mod week;

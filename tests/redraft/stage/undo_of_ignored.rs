@@ -1,0 +1,168 @@
+//! The undo of a staged turn takes back what its commands did in ignored folders.
+
+use super::dependencies::{INSTALL, LIST, UPGRADED, upgrade, with_packages};
+use super::{each_kind_for_commands, each_view, set_line};
+use crate::support::*;
+
+fn install(package: &str) -> Answer {
+    shell(&format!("{INSTALL} install {package}"))
+}
+
+fn with_data(world: &World) {
+    world.sh("echo data >> .gitignore; mkdir data; echo good > data/kept.csv");
+}
+
+impl World {
+    fn in_stage(&self, script: &str) -> String {
+        self.stage(&["run", "--", "sh", "-c", script])
+    }
+
+    fn step(&self, step: &str) -> String {
+        self.redraft(&[step]).ends_with(0).stdout
+    }
+}
+
+#[test]
+fn an_install_that_was_undone_does_not_come_with_a_later_manifest() {
+    for world in each_view() {
+        with_packages(&world);
+        let before = world.sh(LIST);
+        world.staged([set_line(1, "one")]);
+        world.staged_again([upgrade()]);
+        assert_has(world.step("undo"), "node_modules/");
+        let run = world.staged_again([shell(&format!("echo 3 > package.json; {LIST}"))]);
+        assert_eq!(run.outputs(), [before.trim_end()]);
+        assert_eq!(
+            run.staged_files(),
+            ["modified app.py", "modified package.json"]
+        );
+        world.stage(&["apply"]);
+        assert_eq!(world.sh(LIST), before);
+    }
+}
+
+#[test]
+fn each_install_goes_back_to_the_one_before_and_comes_again_as_packages() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([upgrade()]);
+        world.staged_again([install("upgraded 3"), shell("rm -r node_modules/new")]);
+        for step in ["undo", "undo", "redo", "redo", "undo"] {
+            let said = world.step(step);
+            assert!(!said.contains("Not "), "{said}");
+        }
+        assert_eq!(
+            world.staged_again([shell("true")]).staged_files(),
+            ["modified node_modules", "modified package.json"]
+        );
+        world.stage(&["apply"]);
+        assert_eq!(world.sh(LIST), UPGRADED);
+    }
+}
+
+#[test]
+fn a_turn_that_only_wrote_in_an_ignored_folder_is_a_step_and_its_redo_is_not_taken() {
+    for world in each_view() {
+        with_data(&world);
+        world.staged([set_line(1, "one")]);
+        world.staged_again([shell("echo bad | tee data/kept.csv > data/new.csv")]);
+        assert_has(world.step("undo"), "data/kept.csv");
+        let run = world.staged_again([shell("cat data/*")]);
+        assert_eq!(run.outputs(), ["good"]);
+        assert_eq!(run.staged_files(), ["modified app.py"]);
+
+        world.staged_again([shell("echo bad > data/kept.csv")]);
+        world.step("undo");
+        world.in_stage("true");
+        world.step("redo");
+        assert_has(world.stage(&["apply"]), "Still staged: 1 file");
+        assert_eq!(world.text("data/kept.csv"), "good\n");
+    }
+}
+
+#[test]
+fn an_edit_of_what_a_command_has_just_made_goes_back_with_it() {
+    for world in each_view() {
+        with_packages(&world);
+        with_data(&world);
+        world.staged([
+            upgrade(),
+            shell("echo 1 > data/new.csv"),
+            read("node_modules/upgraded/lib/index.js"),
+            edit("node_modules/upgraded/lib/index.js", "2", "patched"),
+            read("data/new.csv"),
+            edit("data/new.csv", "1", "edited"),
+        ]);
+        world.step("undo");
+        let run = world.staged_again([shell(&format!("ls data; {LIST}"))]);
+        assert_eq!(
+            run.outputs(),
+            [format!("kept.csv\n{}", world.sh(LIST).trim_end())]
+        );
+        assert!(world.stages().is_empty());
+    }
+}
+
+#[test]
+fn the_undo_of_an_edit_in_a_staged_package_leaves_the_package() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([upgrade()]);
+        world.staged_again([
+            shell("true"),
+            read("node_modules/new/lib/index.js"),
+            edit("node_modules/new/lib/index.js", "1", "patched"),
+            shell("true"),
+        ]);
+        world.step("undo");
+        world.stage(&["apply"]);
+        assert_eq!(world.sh(LIST), UPGRADED);
+        assert!(world.project.join("node_modules/new/package.json").exists());
+    }
+}
+
+#[test]
+fn undo_leaves_what_the_user_has_installed_in_the_stage() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([set_line(1, "one")]);
+        world.in_stage(&format!("{INSTALL} install mine 1"));
+        world.staged_again([install("new 1"), install("upgraded 2")]);
+        assert_has(world.step("undo"), "node_modules/");
+        assert_eq!(
+            world.in_stage("ls node_modules"),
+            "kept\nmine\nold\nupgraded\n"
+        );
+    }
+}
+
+#[test]
+fn undo_names_the_folder_if_the_user_has_replaced_the_same_package() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([upgrade()]);
+        world.sh(&format!("{INSTALL} install upgraded 9"));
+        assert_has(world.step("undo"), "node_modules, wholly or in part");
+        world
+            .redraft(&["stage", "apply", "--path", "node_modules"])
+            .ends_with(1);
+        assert_eq!(world.text("node_modules/upgraded/lib/index.js"), "9\n");
+    }
+}
+
+#[test]
+fn the_summary_of_a_turn_names_the_ignored_file_and_the_folder_of_packages() {
+    let Some(world) = each_kind_for_commands().next() else {
+        return;
+    };
+    with_packages(&world);
+    with_data(&world);
+    world
+        .server
+        .script([install("new 1"), shell("echo bad > data/kept.csv")]);
+    let mut terminal = world.terminal(&["--mode", "stage", "go"], size(160, 50));
+    terminal.see("[ ] node_modules");
+    terminal.answer("n");
+    terminal.see("data/kept.csv  +1 -1  by a command");
+    terminal.see("Also changed: node_modules");
+}
