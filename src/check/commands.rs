@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -63,12 +63,12 @@ impl Checks {
         }
     }
 
-    /// The variables that a check gets in the project at `root`.
-    pub fn variables(command: &str, root: &Path) -> Vec<(&'static str, OsString)> {
+    /// The variables that a check gets.
+    pub fn variables(command: &str, project: &Project) -> Vec<(&'static str, OsString)> {
         let mut variables = vec![("CI", "1".into())];
         let known = KNOWLEDGE.variables.iter();
         let known = known.map(|(name, added)| (name.as_str(), added.clone()));
-        let for_node = node_option(command, root).map(|option| ("NODE_OPTIONS", option));
+        let for_node = node_option(command, project).map(|option| ("NODE_OPTIONS", option));
         for (name, added) in known.chain(for_node) {
             let users = variable(name).unwrap_or_default();
             variables.push((name, format!("{users} {added}").trim().into()));

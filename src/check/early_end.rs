@@ -5,16 +5,16 @@
 
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
 use super::recipes::words_in;
 use super::report::CheckRun;
 use super::settings::{is_script_of_check, words_of_checks};
 use crate::files::read_authored;
+use crate::project::Project;
+use crate::worktree::store_for_commands;
 
-const REPORT_EXIT: &str = include_str!("../../assets/report-exit.mjs");
+const REPORT_EXIT: &str = include_str!("../../assets/report-exit.cjs");
 
 /// How many runners have printed their first line and not their last. A test that starts a runner can
 /// cause that too, so only a rise in this number is a failure.
@@ -34,17 +34,47 @@ pub fn hints_at_early_end(parts: &Parts, result: &[CheckRun]) -> bool {
 
 /// `before` is the run without the change, and `old` has the old tests on the new code. If those come
 /// to their end, the change has only removed some.
-pub fn has_ended_early(result: &CheckRun, old: &CheckRun, before: &CheckRun) -> bool {
+pub fn has_ended_early(
+    parts: &Parts,
+    result: &CheckRun,
+    old: &CheckRun,
+    before: &CheckRun,
+) -> bool {
     let closed = |run: &CheckRun| lines_with(&KNOWLEDGE.closing_line, run);
-    let lacks_end = |run: &CheckRun| run.has_passed() && closed(run) < closed(before);
+    let lacks_end = |run: &CheckRun| {
+        run.has_passed() && (closed(run) < closed(before) || has_node_lost_tests(run, before))
+    };
     result.has_passed()
         && (unfinished_runners(result) > unfinished_runners(before)
-            || (lacks_end(result) && lacks_end(old)))
+            || (lacks_end(result) && lacks_end(old))
+            || (parts.adds_exit && has_silent_file(parts, result)))
 }
 
-/// What `NODE_OPTIONS` needs for this command. An old Node would refuse it, so only a command that
-/// starts Node's own runner gets it.
-pub fn node_option(command: &str, root: &Path) -> Option<String> {
+/// A script that sets its own `NODE_OPTIONS` keeps our module out. Then only this and a silent file show
+/// an exit.
+fn has_node_lost_tests(run: &CheckRun, before: &CheckRun) -> bool {
+    let total = |run: &CheckRun| run.tests.counts.unwrap_or_default().total();
+    lines_with(&KNOWLEDGE.closing_line_of_node, before) > 0 && total(run) < total(before)
+}
+
+/// Node's runner names a file as a test that has passed if the file has reported no test.
+fn has_silent_file(parts: &Parts, run: &CheckRun) -> bool {
+    let mut names = run.tests.passed.iter();
+    lines_with(&KNOWLEDGE.closing_line_of_node, run) > 0
+        && names.any(|name| parts.defines_tests_in(Path::new(name)))
+}
+
+/// What `NODE_OPTIONS` needs for a command that starts Node's own runner. With `--import`, Node would
+/// load each program as a module, which breaks ts-node.
+pub fn node_option(command: &str, project: &Project) -> Option<String> {
+    if !starts_nodes_runner(command, project.root()) {
+        return None;
+    }
+    let file = store_for_commands(REPORT_EXIT, project.folders())?;
+    Some(format!("--require={}", serde_json::to_string(&file).ok()?))
+}
+
+fn starts_nodes_runner(command: &str, root: &Path) -> bool {
     let mut words = words_of_checks(&[command.into()], root);
     let mut files = vec![root.join("package.json")];
     for word in &words {
@@ -57,9 +87,7 @@ pub fn node_option(command: &str, root: &Path) -> Option<String> {
         let text = read_authored(&file).ok().flatten();
         words.extend(words_in(&text.unwrap_or_default()));
     }
-    let has_runner = words.contains("--test") && (words.contains("node") || words.contains("tsx"));
-    let module = BASE64_STANDARD.encode(REPORT_EXIT);
-    has_runner.then(|| format!("--import=data:text/javascript;base64,{module}"))
+    words.contains("--test") && (words.contains("node") || words.contains("tsx"))
 }
 
 fn may_have_ended_early(run: &CheckRun) -> bool {
@@ -120,6 +148,11 @@ mod tests {
             (&format!("{unittest}\n{unittest}"), unittest, true),
             ("  2 passing (3ms)", "  ✔ a", true),
             ("2 passed, 1 skipped in 0.1s", "..", true),
+            (
+                "ℹ pass 5\nℹ duration_ms 9",
+                "ℹ pass 2\nℹ duration_ms 9",
+                true,
+            ),
             (unittest, "Ran 1 test in 0.1s\nOK", false),
             (
                 "PASSED t[c]\n1 passed in 1s",
@@ -130,7 +163,7 @@ mod tests {
         ] {
             let (before, after) = (CheckRun::example(0, before), CheckRun::example(0, after));
             assert_eq!(
-                has_ended_early(&after, &after, &before),
+                has_ended_early(&Parts::default(), &after, &after, &before),
                 is_early,
                 "{}",
                 before.output

@@ -192,7 +192,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             && hints_at_early_end(parts, result)
         {
             let old = old_tests.as_deref().unwrap_or(result);
-            self.note_early_ends(result, old, project);
+            self.note_early_ends(parts, result, old, project);
         }
         if parts.has_code && !added.is_empty() {
             let on_old_code = self.run(RunOn::NewTests).await?;
@@ -202,9 +202,15 @@ impl<'a, R: Runner> Examination<'a, R> {
         Ok(())
     }
 
-    fn note_early_ends(&mut self, result: &[CheckRun], old: &[CheckRun], project: &[CheckRun]) {
+    fn note_early_ends(
+        &mut self,
+        parts: &Parts,
+        result: &[CheckRun],
+        old: &[CheckRun],
+        project: &[CheckRun],
+    ) {
         for ((result, old), before) in result.iter().zip(old).zip(project) {
-            if has_ended_early(result, old, before) {
+            if has_ended_early(parts, result, old, before) {
                 self.report.verdict = Verdict::Failed;
                 self.report.ended_early.push(result.command.clone());
                 // A test that no longer fails may not have run.

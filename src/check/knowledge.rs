@@ -24,6 +24,7 @@ pub struct Knowledge {
     pub exit_call: Pattern,
     pub counted_runner: Pattern,
     pub closing_line: Pattern,
+    pub closing_line_of_node: Pattern,
     pub variables: BTreeMap<String, String>,
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
@@ -136,6 +137,7 @@ mod tests {
             &KNOWLEDGE.exit_call,
             &KNOWLEDGE.counted_runner,
             &KNOWLEDGE.closing_line,
+            &KNOWLEDGE.closing_line_of_node,
         ];
         for runner in &KNOWLEDGE.runners {
             let of_ways = runner

@@ -172,6 +172,13 @@ impl Parts {
         self.new_tests.contains(name) && !self.edited_tests.values().any(|old| old.contains(name))
     }
 
+    /// Whether this is a changed file of tests, and defines one.
+    pub fn defines_tests_in(&self, file: &Path) -> bool {
+        let mut paths = self.tests.keys().filter(|path| file.ends_with(path));
+        let definition = KNOWLEDGE.test_definition.regex();
+        paths.any(|path| definition.is_match(&text_of(&self.changes[path].1)))
+    }
+
     /// The changed files behind these old tests. A name that no file has may come from any of them.
     pub fn behind_old_tests(&self, names: &[&str]) -> Vec<String> {
         let tests = &self.edited_tests;

@@ -88,8 +88,8 @@ impl Folders {
         self.keys().join(".salt")
     }
 
-    /// This holds copies of the user's settings of tools, without their tokens.
-    pub fn settings_without_tokens(&self) -> PathBuf {
+    /// This holds files for commands to read, such as the user's settings of tools without their tokens.
+    pub fn for_commands(&self) -> PathBuf {
         self.data.join("settings")
     }
 

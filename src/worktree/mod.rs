@@ -13,7 +13,7 @@ mod servers;
 
 use std::sync::Arc;
 
-pub use commands::{FinishedCheck, without_container};
+pub use commands::{FinishedCheck, store_for_commands, without_container};
 use commands::{Recorder, Sandbox, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::{Git, GitFolder, quoted};

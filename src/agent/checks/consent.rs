@@ -31,7 +31,7 @@ impl CheckConsent<'_> {
     ) -> Result<ApprovedCheck, NotRun> {
         let not_run = |why: &str| NotRun::Because(format!("`{command}` {why}"));
         let run = Run {
-            variables: Checks::variables(command, self.setup.launch.project.root()),
+            variables: Checks::variables(command, &self.setup.launch.project),
             is_unconfirmed: !self.is_confirmed(command).await,
             ..Run::new(Program::Shell(command.into()), None)
         };

@@ -20,6 +20,7 @@ use std::sync::Arc;
 pub use check::FinishedCheck;
 use exit_report::{NO_OUTPUT, show_output, supervise};
 use jobs::Launched;
+pub use privacy::store_for_commands;
 pub use recorder::Recorder;
 use rerun::{Finished, offer_if_blocked};
 pub use sandbox::{Sandbox, make_missing_caches, without_container};

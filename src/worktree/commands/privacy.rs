@@ -81,8 +81,12 @@ pub fn close_home(
         process::can_hold_calls() && in_home.iter().any(|folder| entry.starts_with(folder))
     };
     (access.withheld, access.unreadable_in_home) = entries.into_iter().partition(is_for_broker);
-    let stored =
-        |stand_in: &StandIn| Some((stand_in.variable, store(&stand_in.text, folders)?.into()));
+    let stored = |stand_in: &StandIn| {
+        Some((
+            stand_in.variable,
+            store_for_commands(&stand_in.text, folders)?.into(),
+        ))
+    };
     stand_ins.iter().filter_map(stored).collect()
 }
 
@@ -133,16 +137,14 @@ pub fn have_git_ignore_hidden_files(
     let users_own = GitConfig::of_user(Some(&repository.git_folder)).excludes_file();
     let mut rules = Vec::from_iter(users_own.and_then(|file| read_authored(&file).ok()?));
     rules.extend(project.hidden().as_gitignore(&repository.top));
-    if let Some(file) = store(&rules.join("\n"), folders) {
+    if let Some(file) = store_for_commands(&rules.join("\n"), folders) {
         variables.set_for_git("core.excludesFile", &file.to_string_lossy());
     }
 }
 
-/// Keeps a text where commands can read it. If that fails, a tool meets the closed file instead.
-fn store(text: &str, folders: &Folders) -> Option<PathBuf> {
-    let path = folders
-        .settings_without_tokens()
-        .join(Digest::of(text).short());
+/// Keeps a text where commands can read it. If that fails, they do without.
+pub fn store_for_commands(text: &str, folders: &Folders) -> Option<PathBuf> {
+    let path = folders.for_commands().join(Digest::of(text).short());
     if !path.exists() {
         disk::store_with_folder(&path, text.as_bytes()).ok()?;
     }

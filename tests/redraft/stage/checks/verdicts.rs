@@ -190,7 +190,10 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
         let Some(world) = shop("[check]\nfixes = 0") else {
             return;
         };
-        world.check_with("node --test");
+        // Node finds a loader such as ts-node's only while it starts its program as CommonJS.
+        world.check_with("node --require ./loader.js build.ts && node --test");
+        world.put("loader.js", "require.extensions['.ts'] = () => {}");
+        world.put("build.ts", "not JavaScript");
         world.put(
             "app.js",
             "exports.quit = () => process.exit(0); exports.kinds = ['a', 'b']; exports.price = () => 5",
@@ -202,6 +205,16 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
         let check = world.staged([read("app.js"), change]).check();
         assert_eq!(check["verdict"], verdict, "{check}");
     }
+
+    let Some(world) = shop("[check]\nfixes = 0") else {
+        return;
+    };
+    world.check_with("NODE_OPTIONS=--no-warnings node --test");
+    let changes = [
+        write("app.js", "exports.quit = () => process.exit(0)"),
+        new_test("test('a', app.quit)"),
+    ];
+    assert_eq!(world.staged(changes).check()["verdict"], "failed");
 }
 
 #[test]
