@@ -231,6 +231,7 @@ impl OpenStage {
             true => self.look(),
             false => Ok(()),
         };
+        // On a full disk the command runs all the same, so it has to be counted first.
         let running = lock(&self.agent).begin_command();
         looked?;
         if let Err(error) = self.with_view(|book, view| view.pin_bulks(book)) {

@@ -98,6 +98,7 @@ impl AgentsPrograms {
         let _in_use = blobs.keep_in_use();
         let mut recording = Recording::default();
         book.record.may_have_unseen_changes = true;
+        // Once the agent's sources are recorded, a further change to one is the user's.
         let covers_sources = self.unrecorded == Unrecorded::Anywhere;
         let left = match scope {
             Scope::SourcesAnd(paths) => {
@@ -110,6 +111,7 @@ impl AgentsPrograms {
             Scope::Everything => {
                 let kept = covers_sources.then_some((&mut recording, blobs));
                 let scan = view.observe_sources(book, kept)?;
+                // Nobody undoes a check, and its reports would only crowd the history.
                 let kept = (!book.folder.is_for_checks()).then_some((&mut recording, blobs));
                 view.observe_folders(book, &scan, kept)?;
                 Unrecorded::Nowhere

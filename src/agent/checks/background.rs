@@ -138,10 +138,11 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
     let stored = checker.stored();
     let newest = frontend.blocking(move || stored.newest_report()).await?;
     let mut is_quick = newest.is_none_or(|report| report.time() <= QUICK_CHECK);
-    let mut runs_in_a_row = match selection.keeps_changing {
-        true => MAX_RUNS_IN_A_ROW - 1,
-        false => 0,
+    let most_runs = match selection.keeps_changing {
+        true => 1,
+        false => MAX_RUNS_IN_A_ROW,
     };
+    let mut runs_in_a_row = 0;
     // This is shown if no further run follows, or a project that keeps changing would never have a verdict.
     let mut outdated: Option<Arc<CheckReport>> = None;
     loop {
@@ -171,7 +172,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 show(CheckState::Done(report));
             }
             Known::NeedsRun(subject)
-                if *is_run_wanted || (is_quick && runs_in_a_row < MAX_RUNS_IN_A_ROW) =>
+                if *is_run_wanted || (is_quick && runs_in_a_row < most_runs) =>
             {
                 show(CheckState::Running);
                 let shown = if *is_run_wanted {

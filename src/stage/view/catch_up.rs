@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::files::ViewFiles;
 use super::observer::Observer;
 use crate::disk;
-use crate::files::{Fingerprint, FolderAs, Node, entries_in};
+use crate::files::{FileStamp, Fingerprint, FolderAs, Node, entries_in};
 use crate::stage::book::Book;
 use crate::stage::error::StageError;
 use crate::stage::record::Entry;
@@ -50,6 +50,9 @@ impl ViewFiles {
                 entry.is_ahead_of_view = false;
             } else if !is_off(self, &path) && self.write(book, &path, &entry).is_ok() {
                 written.push((path.clone(), folder));
+                // A merge follows a package that is no longer staged only once a look has dropped its entry.
+                book.record.may_have_unseen_changes |=
+                    entry.role.folder(&path).is_some() && !entry.holds_work();
                 entry.is_ahead_of_view = false;
             } else {
                 still_ahead.push(path.clone());
@@ -92,6 +95,15 @@ impl ViewFiles {
             .pins
             .node(&entry.staged)
             .ok_or(io::ErrorKind::NotFound)?;
+        if let Role::Dependency { depth: 1.. } = entry.role
+            && let Some(folder) = entry.role.folder(path)
+            && FileStamp::at(&self.root.join(folder)).is_none()
+        {
+            if entry.staged == entry.base {
+                return Ok(());
+            }
+            self.bring_back(folder)?;
+        }
         // The entry of a new package that is taken back no longer names a bulk.
         let mut inside = book.record.entries_below(path);
         let replaces_package = entry.role.folder(path).is_some()
@@ -120,6 +132,18 @@ impl ViewFiles {
             }
             written => written,
         }
+    }
+
+    /// Copies the project's folder of packages to a view that has deleted it. If it came back with only
+    /// the staged ones, all others would count as removed.
+    fn bring_back(&self, folder: &Path) -> io::Result<()> {
+        let users = self.top.join(folder);
+        if !users.is_dir() {
+            return Ok(());
+        }
+        disk::replace_with(&self.root.join(folder), |temporary| {
+            disk::copy_tree(&users, temporary, &self.for_view)
+        })
     }
 
     /// A cache must not keep alive a folder that the user has deleted.

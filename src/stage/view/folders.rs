@@ -72,7 +72,6 @@ fn observe_known(observer: &mut Observer<'_>) -> Result<(), StageError> {
         }
     }
     for (path, role, kind) in known {
-        observer.observe(&path, role, kind)?;
         let is_dependency = matches!(role, Role::Dependency { .. });
         let class = if is_dependency {
             Class::Dependencies
@@ -84,7 +83,9 @@ fn observe_known(observer: &mut Observer<'_>) -> Result<(), StageError> {
             .folder(&path)
             .is_some_and(|folder| !observer.view.root.join(folder).exists())
         {
-            observer.update(&path, |entry| entry.base = entry.staged.clone());
+            observer.drop_change(&path);
+        } else {
+            observer.observe(&path, role, kind)?;
         }
         forget_if_unchanged(observer, &path, class, false);
     }

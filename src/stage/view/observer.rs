@@ -67,6 +67,21 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
+    /// Makes the path's base its staged version again.
+    pub fn drop_change(&mut self, path: &Path) {
+        let known = self.book.record.entries.get(path);
+        let Some(mut entry) = known.filter(|entry| !entry.is_ahead_of_view).cloned() else {
+            return;
+        };
+        let earlier = std::mem::replace(&mut entry.staged, entry.base.clone());
+        if earlier != entry.base {
+            let base = self.book.pins.node(&entry.base).unwrap_or(Node::Absent);
+            self.record_for_undo(path, &entry, earlier, &base);
+        }
+        entry.problem = None;
+        self.set(path, entry);
+    }
+
     pub fn set(&mut self, path: &Path, entry: Entry) {
         if self.book.record.entries.get(path) != Some(&entry) {
             self.book.record.entries.insert(path.into(), entry);
@@ -118,6 +133,10 @@ impl<'a> Observer<'a> {
                 linked.map_err(StageError::at(self.book.pins.folder()))?
             }
             (Node::File { .. }, None) => self.book.pin(&base)?,
+            // The user's next install may replace what undo has to go back to.
+            (Node::Bulk(_), _) if self.for_undo.is_some() && found != Some(&base) => {
+                self.book.pin(&base)?
+            }
             _ => base.state(),
         };
         Ok(Some(Entry {
@@ -215,14 +234,17 @@ impl<'a> Observer<'a> {
             area: entry.role.area(),
             ..Change::new(from_project, earlier, entry.staged.clone())
         };
-        // The user has installed this package too, so to go back to nothing would stage its removal.
-        let is_users_too = matches!(entry.role, Role::Dependency { .. })
-            && (&change.before, &entry.base) == (&FileState::Absent, &FileState::Absent)
-            && FileStamp::at(&self.view.top.join(path)).is_some_and(|_| !node.is_folder());
+        // If the user has made this package too, to go back to nothing would stage its removal.
+        let is_made_by_both = matches!(entry.role, Role::Dependency { .. })
+            && entry.base == FileState::Absent
+            && !node.is_folder()
+            && FileStamp::at(&self.view.top.join(path)).is_some();
+        if is_made_by_both && change.before == FileState::Absent {
+            return recording.warn_of_lost_copy(&change);
+        }
         match self.book.pins.node(&change.before) {
-            _ if is_users_too => recording.warn_of_lost_copy(&change),
             Some(before) => drop(recording.add(change, &before, node, WorktreeId::Stage, blobs)),
-            // Undo takes such a bulk from the project, or names it if it is no longer there.
+            // A job has changed a bulk again. An undo that goes further back does not need the step between.
             None if change.before.is_bulk() => recording.delta.push(change),
             None => recording.warn_of_lost_copy(&change),
         }

@@ -137,16 +137,38 @@ fn undo_leaves_what_the_user_has_installed_in_the_stage() {
 }
 
 #[test]
-fn undo_names_the_folder_if_the_user_has_replaced_the_same_package() {
+fn undo_goes_back_even_if_the_user_has_replaced_the_same_package() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([set_line(1, "one")]);
+        world.staged_again([upgrade()]);
+        world.sh(&format!("{INSTALL} install upgraded 9"));
+        let users = world.sh(LIST);
+        world.step("undo");
+        let run = world.staged_again([shell(&format!("echo 3 > package.json; {LIST}"))]);
+        assert_eq!(run.outputs(), [users.trim_end()]);
+        assert_eq!(
+            run.staged_files(),
+            ["modified app.py", "modified package.json"]
+        );
+    }
+}
+
+#[test]
+fn a_deleted_folder_of_packages_comes_back_whole() {
     for world in each_view() {
         with_packages(&world);
         world.staged([upgrade()]);
-        world.sh(&format!("{INSTALL} install upgraded 9"));
-        assert_has(world.step("undo"), "node_modules, wholly or in part");
-        world
-            .redraft(&["stage", "apply", "--path", "node_modules"])
-            .ends_with(1);
-        assert_eq!(world.text("node_modules/upgraded/lib/index.js"), "9\n");
+        world.staged_again([shell("rm -r node_modules")]);
+        for step in ["undo", "redo", "undo"] {
+            let said = world.step(step);
+            assert!(!said.contains("Left as it is"), "{said}");
+            world.in_stage("true");
+        }
+        let run = world.staged_again([shell(LIST)]);
+        assert_eq!(run.outputs(), [UPGRADED.trim_end()]);
+        world.stage(&["apply"]);
+        assert_eq!(world.sh(LIST), UPGRADED);
     }
 }
 
