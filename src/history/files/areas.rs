@@ -78,7 +78,7 @@ impl PartlyLeft {
         built_again.chain(
             self.without_copies
                 .iter()
-                .map(line("some of its earlier files are not kept")),
+                .map(line("there was no room to keep all of it")),
         )
     }
 }
