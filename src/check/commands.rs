@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::early_end::node_option;
 use super::implied;
 use super::knowledge::KNOWLEDGE;
+use super::node_runner::node_option;
 use super::parts::Changes;
 use crate::config::{CheckSettings, variable};
 use crate::disk;

@@ -1,20 +1,13 @@
 //! Finds a test runner that has ended with 0 before its tests did, as when the code under test calls `exit`.
 //!
-//! Some runners show that in their output, and Node's is made to. The others only lack their last line,
-//! which shows beside a run without the change.
+//! Some runners show that in their output, and `node_runner` makes Node's do so. The others only lack their
+//! last line, which shows beside a run without the change.
 
 use std::path::Path;
 
 use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
-use super::recipes::words_in;
 use super::report::CheckRun;
-use super::settings::{is_script_of_check, words_of_checks};
-use crate::files::read_authored;
-use crate::project::Project;
-use crate::worktree::store_for_commands;
-
-const REPORT_EXIT: &str = include_str!("../../assets/report-exit.cjs");
 
 /// How many runners have printed their first line and not their last. A test that starts a runner can
 /// cause that too, so only a rise in this number is a failure.
@@ -50,8 +43,8 @@ pub fn has_ended_early(
             || (parts.adds_exit && has_silent_file(parts, result)))
 }
 
-/// A script that sets its own `NODE_OPTIONS` keeps our module out. Then only this and a silent file show
-/// an exit.
+/// A script that sets its own `NODE_OPTIONS` keeps `report-exit.cjs` out. An exit then shows only as fewer
+/// tests, or as a file that has reported none.
 fn has_node_lost_tests(run: &CheckRun, before: &CheckRun) -> bool {
     let total = |run: &CheckRun| run.tests.counts.unwrap_or_default().total();
     lines_with(&KNOWLEDGE.closing_line_of_node, before) > 0 && total(run) < total(before)
@@ -62,32 +55,6 @@ fn has_silent_file(parts: &Parts, run: &CheckRun) -> bool {
     let mut names = run.tests.passed.iter();
     lines_with(&KNOWLEDGE.closing_line_of_node, run) > 0
         && names.any(|name| parts.defines_tests_in(Path::new(name)))
-}
-
-/// What `NODE_OPTIONS` needs for a command that starts Node's own runner. With `--import`, Node would
-/// load each program as a module, which breaks ts-node.
-pub fn node_option(command: &str, project: &Project) -> Option<String> {
-    if !starts_nodes_runner(command, project.root()) {
-        return None;
-    }
-    let file = store_for_commands(REPORT_EXIT, project.folders())?;
-    Some(format!("--require={}", serde_json::to_string(&file).ok()?))
-}
-
-fn starts_nodes_runner(command: &str, root: &Path) -> bool {
-    let mut words = words_of_checks(&[command.into()], root);
-    let mut files = vec![root.join("package.json")];
-    for word in &words {
-        match is_script_of_check(Path::new(word), &words) {
-            true => files.push(root.join(word)),
-            false => files.push(root.join(word).join("package.json")),
-        }
-    }
-    for file in files {
-        let text = read_authored(&file).ok().flatten();
-        words.extend(words_in(&text.unwrap_or_default()));
-    }
-    words.contains("--test") && (words.contains("node") || words.contains("tsx"))
 }
 
 fn may_have_ended_early(run: &CheckRun) -> bool {

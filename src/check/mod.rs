@@ -17,6 +17,7 @@ mod early_end;
 mod examine;
 mod implied;
 mod knowledge;
+mod node_runner;
 mod parts;
 mod recipes;
 mod report;
