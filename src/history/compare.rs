@@ -15,8 +15,10 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
     let stored = |digest: &Digest| blobs.get(digest);
     let mut contents = Contents::over(&stored);
     let mut paths: BTreeMap<&Path, Rebased> = BTreeMap::new();
-    let is_shown = |change: &&&Change| !change.is_same_file && change.area.is_source();
-    for change in changes.iter().filter(is_shown) {
+    for change in changes {
+        if change.is_same_file || !change.area.is_source() {
+            continue;
+        }
         let rebased = paths
             .entry(&change.path)
             .or_insert_with(|| Rebased::new(change.before.clone()));

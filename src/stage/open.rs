@@ -227,10 +227,8 @@ impl OpenStage {
     pub fn begin_command(&self) -> Result<RunningInView, StageError> {
         let is_idle = lock(&self.agent).unrecorded() != Unrecorded::Anywhere;
         // What only the user can have changed is taken in first, so that undo leaves it.
-        let looked = match is_idle && writers::may_user_have_written(&self.stage.state().book) {
-            true => self.look(),
-            false => Ok(()),
-        };
+        let needs_look = is_idle && writers::may_user_have_written(&self.stage.state().book);
+        let looked = if needs_look { self.look() } else { Ok(()) };
         // On a full disk the command runs all the same, so it has to be counted first.
         let running = lock(&self.agent).begin_command();
         looked?;

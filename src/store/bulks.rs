@@ -1,5 +1,6 @@
-//! Keeps the bulks that an apply, an undo, a discard or a staged command has replaced, such as the old version of a
-//! package. They have a quota of their own, since one install can be larger than all other history.
+//! Keeps the bulks that an apply, an undo, a discard or a staged command has replaced, such as the old
+//! version of a package. They have a quota of their own, since one install can be larger than all other
+//! history.
 
 use std::io;
 use std::path::PathBuf;
@@ -36,6 +37,7 @@ impl Bulks {
     }
 
     pub fn sync(&self) -> io::Result<()> {
+        // A recording can name a bulk of which there is no copy, and the folder comes with the first copy.
         if !self.0.folder().exists() {
             return Ok(());
         }

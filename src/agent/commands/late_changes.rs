@@ -31,22 +31,22 @@ pub async fn record(
             .await;
     }
     worktrees.recover_stage(frontend).await;
-    let mut by_jobs = UndoRecord::default();
+    let mut in_stage = UndoRecord::default();
     if let Some(stage) = worktrees.stage_if_open() {
         if let Err(error) = stage.in_stage(OpenStage::collect_changes).await {
             frontend.warn(error.to_string());
         }
-        by_jobs = stage.take_collected(&context).await;
-        stored.extend(by_jobs.logs().cloned());
+        in_stage = stage.take_collected(&context).await;
+        stored.extend(in_stage.logs().cloned());
     }
-    // What was in the logs already is older than what the jobs have just been found to do.
+    // What was in the logs already is older than what has just been found in the stage.
     let (project, stage) = (worktrees.project(), worktrees.stage_folder().id());
     record.append(
         project
             .read_logs_of_stage(stage, stored, context.limits)
             .await,
     );
-    record.append(by_jobs);
+    record.append(in_stage);
     if !record.is_empty() {
         let id = CallId::random();
         let message = Message::LateChanges { id, record };

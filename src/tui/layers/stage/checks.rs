@@ -128,19 +128,20 @@ impl ReviewChecks {
             Verdict::Unchecked => !report.has_check(),
             Verdict::Failed => false,
         };
-        let has_news = !is_good || !report.findings.iter().all(was_seen);
-        let Some(destination) = asked.filter(|_| !has_news) else {
+        let Some(destination) = asked else {
             return NextStep::Wait;
         };
-        let checks = match report.is_outdated {
-            false => ChecksAtApply::Confirm,
-            true if earlier.is_some_and(|earlier| earlier.is_outdated) => {
-                ChecksAtApply::TakeLastRun
-            }
-            true => {
-                self.asked = asked;
-                return NextStep::Run(self.run_again());
-            }
+        if !is_good || !report.findings.iter().all(was_seen) {
+            return NextStep::Wait;
+        }
+        let checks = if !report.is_outdated {
+            ChecksAtApply::Confirm
+        } else if earlier.is_some_and(|earlier| earlier.is_outdated) {
+            ChecksAtApply::TakeLastRun
+        } else {
+            // One save may have outdated this run, so the next one may still hold.
+            self.asked = asked;
+            return NextStep::Run(self.run_again());
         };
         NextStep::Land {
             destination,
