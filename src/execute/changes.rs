@@ -41,7 +41,7 @@ pub async fn land(
             worktree.commit(approved, &stop)?;
             let mut recording = snapshot.finish(worktree.blobs());
             if let Some(stage) = worktree.stage() {
-                stage.note_what_project_lacks(&mut recording);
+                stage.complete(&mut recording);
             }
             // Hooks may run for a long time before the result is stored.
             worktree.logs().keep(&mut recording);

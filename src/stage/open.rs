@@ -294,7 +294,14 @@ impl OpenStage {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let paths = view::paths_from_top(changes, workspace);
+        let mut paths = view::paths_from_top(changes, workspace);
+        let is_in_package =
+            |path: &PathBuf| self.stage.state().book.record.package_around(path).is_some();
+        if paths.iter().any(is_in_package) {
+            // Such a write is recorded as a command's is, with all else that happens to the package.
+            self.end_command(self.begin_command()?)?;
+            paths.retain(|path| !is_in_package(path));
+        }
         let mut agent = lock(&self.agent);
         let opens_bulk = self.stage.state().book.record.has_any_in_bulk(&paths);
         match agent.unrecorded() {
@@ -310,8 +317,12 @@ impl OpenStage {
     }
 
     /// Completes the recording of a file tool's change.
-    pub fn note_what_project_lacks(&self, recording: &mut Recording) {
+    pub fn complete(&self, recording: &mut Recording) {
         let book = &self.stage.state().book;
+        recording.delta.0.retain(|change| {
+            let path = book.extent().seen_from_top(&change.path);
+            path.is_none_or(|path| book.record.package_around(&path).is_none())
+        });
         writers::note_what_project_lacks(book, recording, &self.for_undo.blobs);
     }
 

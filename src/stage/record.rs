@@ -95,7 +95,7 @@ pub struct Entry {
     /// What the earlier review showed, if it had this path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewed: Option<FileState>,
-    /// Whether a file tool has written it.
+    /// Whether a file tool has written it, or in it if it is a package.
     #[serde(skip_serializing_if = "is_default")]
     pub is_written: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -233,6 +233,15 @@ impl Record {
     pub fn has_any_in_bulk(&self, paths: &[PathBuf]) -> bool {
         let mut folders = paths.iter().flat_map(|path| path.ancestors().skip(1));
         folders.any(|folder| self.entries.get(folder).is_some_and(Entry::is_bulk))
+    }
+
+    /// The staged package that this path lies in, if the record knows that only as a whole. It stays a
+    /// whole, since a part of a package is of no use, and its undo has to find what its install has left.
+    pub fn package_around<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let is_package =
+            |entry: &Entry| entry.is_bulk() && matches!(entry.role, Role::Dependency { .. });
+        let mut folders = path.ancestors().skip(1);
+        folders.find(|folder| self.entries.get(*folder).is_some_and(is_package))
     }
 
     /// The contents that have to stay if they are pinned.

@@ -110,6 +110,10 @@ impl StagedFile {
         if is_only_a_part {
             label += "; you have deleted the rest of the folder";
         }
+        let is_edited = |path: &ReviewedPath<'_>| path.entry.is_written && path.entry.is_bulk();
+        if paths.iter().any(is_edited) {
+            label += "; the agent has edited a file in it";
+        }
         let mut cautions = Vec::new();
         add_stored_cautions(&mut cautions, paths.iter());
         let as_folder = Node::Folder { mode: None };

@@ -51,6 +51,9 @@ pub fn observe(observer: &mut Observer<'_>, scan: &Scan) -> Result<(), StageErro
                 _ if is_by_file => Role::Ignored,
                 _ => Role::InIgnoredFolder { depth },
             };
+            if kind == FolderAs::Bulk {
+                forget_all_below(observer, &path);
+            }
             observer.observe(&path, role, kind)?;
             forget_if_unchanged(observer, &path, found.class, true);
         }
@@ -90,6 +93,15 @@ fn observe_known(observer: &mut Observer<'_>) -> Result<(), StageError> {
         forget_if_unchanged(observer, &path, class, false);
     }
     Ok(())
+}
+
+/// A bulk stands for all that lies in it. An entry there would follow a file that the bulk has too.
+fn forget_all_below(observer: &mut Observer<'_>, bulk: &Path) {
+    let record = &mut observer.book.record;
+    let idle = record.entries_below(bulk).filter(|(_, entry)| !entry.holds_work());
+    for path in Vec::from_iter(idle.map(|(path, _)| path.clone())) {
+        record.entries.remove(&path);
+    }
 }
 
 /// What is the same in the view and in the project needs no entry. It counts as copied from then on,

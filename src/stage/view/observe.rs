@@ -94,22 +94,27 @@ impl ViewFiles {
         Ok(())
     }
 
-    /// Makes these paths count even if they are ignored, and keeps their cautions for the review.
+    /// Makes these paths count even if they are ignored, and keeps their cautions for the review. A write
+    /// in a staged package only marks that, and is found later as a command's would be.
     pub fn observe_written(
         &mut self,
         book: &mut Book,
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let opens_bulk = book
-            .record
-            .has_any_in_bulk(&paths_from_top(changes, workspace));
+        let mut paths = paths_from_top(changes, workspace);
+        paths.retain(|path| book.record.package_around(path).is_none());
+        let opens_bulk = book.record.has_any_in_bulk(&paths);
         let mut observer = Observer::new(book, self, None);
         for file in changes.files() {
             for change in file.by_path() {
                 let Ok(path) = change.location.real().strip_prefix(&workspace.extent().top) else {
                     continue;
                 };
+                if let Some(package) = observer.book.record.package_around(path) {
+                    observer.update(package, |entry| entry.is_written = true);
+                    continue;
+                }
                 for folder in path
                     .ancestors()
                     .skip(1)

@@ -113,8 +113,12 @@ fn the_undo_of_an_edit_in_a_staged_package_leaves_the_package() {
             read("node_modules/new/lib/index.js"),
             edit("node_modules/new/lib/index.js", "1", "patched"),
             shell("true"),
+            read("node_modules/upgraded/lib/index.js"),
+            edit("node_modules/upgraded/lib/index.js", "2", "patched"),
         ]);
         world.step("undo");
+        let review = world.redraft(&["stage", "diff"]).stderr;
+        assert!(!review.contains("has edited"), "{review}");
         world.stage(&["apply"]);
         assert_eq!(world.sh(LIST), UPGRADED);
         assert!(world.project.join("node_modules/new/package.json").exists());
@@ -187,4 +191,40 @@ fn the_summary_of_a_turn_names_the_ignored_file_and_the_folder_of_packages() {
     terminal.answer("n");
     terminal.see("data/kept.csv  +1 -1  by a command");
     terminal.see("Also changed: node_modules");
+}
+
+#[test]
+fn an_install_goes_back_after_a_later_turn_has_edited_its_packages() {
+    for world in each_view() {
+        with_packages(&world);
+        let before = world.sh(LIST);
+        world.staged([set_line(1, "one")]);
+        world.staged_again([upgrade()]);
+        world.staged_again([
+            read("node_modules/new/lib/index.js"),
+            edit("node_modules/new/lib/index.js", "1", "patched"),
+            write("node_modules/new/more/added.js", "added\n"),
+            read("node_modules/upgraded/lib/index.js"),
+            edit("node_modules/upgraded/lib/index.js", "2", "patched"),
+        ]);
+        let patched = world.in_stage(LIST);
+        let review = || world.redraft(&["stage", "diff"]).stderr;
+        assert_has(review(), "the agent has edited a file in it");
+        for (steps, expected) in [
+            (["undo", "undo"], &before),
+            (["redo", "redo"], &patched),
+            (["undo", "undo"], &before),
+        ] {
+            for step in steps {
+                let said = world.step(step);
+                assert!(!said.contains("Not ") && !said.contains("Left"), "{said}");
+            }
+            assert_eq!(&world.in_stage(LIST), expected);
+        }
+        let run = world.staged_again([shell("echo 3 > package.json")]);
+        assert_eq!(
+            run.staged_files(),
+            ["modified app.py", "modified package.json"]
+        );
+    }
 }
