@@ -6,6 +6,7 @@ const isTestFile = "NODE_TEST_CONTEXT" in process.env && !("REDRAFT_IN_TEST_FILE
 
 if (isTestFile && !process.execArgv.includes("--test-force-exit")) {
   process.env.REDRAFT_IN_TEST_FILE = "1";
+  const haveAllReported = watchReports();
   let hasRunOut = false;
   process.on("beforeExit", () => {
     hasRunOut = true;
@@ -13,8 +14,32 @@ if (isTestFile && !process.execArgv.includes("--test-force-exit")) {
   process.on("exit", (/** @type {number} */ code) => {
     // The runner listens too once the file has defined a test. Any other file may well end with an exit.
     const hasTests = process.listenerCount("beforeExit") > 1;
-    if (code === 0 && hasTests && !hasRunOut) {
+    const endsItself = haveAllReported() && isCalledByTestFile();
+    if (code === 0 && hasTests && !hasRunOut && !endsItself) {
       process.stderr.write(`\nprocess.exit(0) has cut short ${process.argv[1]}\n`);
     }
   });
+}
+
+// A file tells the runner of each test that it has queued, and of each result, on its standard output.
+// If a later Node does that in another way, each exit counts as early.
+function watchReports() {
+  let queued = 0;
+  let reported = 0;
+  const write = process.stdout.write;
+  process.stdout.write = function (/** @type {any[]} */ ...parts) {
+    if (Buffer.isBuffer(parts[0])) {
+      queued += Number(parts[0].includes("test:enqueue"));
+      reported += Number(parts[0].includes("test:pass"));
+    }
+    return Reflect.apply(write, this, parts);
+  };
+  return () => queued > 0 && reported === queued;
+}
+
+// Some files end themselves after their last test, since a connection or a timer would keep them alive.
+function isCalledByTestFile() {
+  const frames = (new Error().stack ?? "").split("\n").slice(1);
+  const caller = frames.find((frame) => !frame.includes(__filename) && !frame.includes("node:"));
+  return caller?.includes(process.argv[1]) ?? false;
 }

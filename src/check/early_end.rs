@@ -9,15 +9,25 @@ use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
 use super::report::CheckRun;
 
-/// How many runners have printed their first line and not their last. A test that starts a runner can
-/// cause that too, so only a rise in this number is a failure.
+/// How many runners have printed their first line and not their last. A test that starts a runner of its
+/// own kind can cause that too, so only a rise in this number is a failure.
 pub fn unfinished_runners(run: &CheckRun) -> usize {
-    let mut unfinished = 0;
-    for ending in &KNOWLEDGE.endings {
-        let ended = ending.last.as_ref().map_or(0, |last| lines_with(last, run));
-        unfinished += lines_with(&ending.first, run).saturating_sub(ended);
+    let mut awaited: Vec<&Pattern> = Vec::new();
+    let mut cut_short = 0;
+    for line in run.output.lines() {
+        // What has begun inside a runner that ends was only the output of its tests.
+        if let Some(ended) = awaited.iter().rposition(|last| last.regex().is_match(line)) {
+            awaited.truncate(ended);
+        }
+        let mut endings = KNOWLEDGE.endings.iter();
+        if let Some(begun) = endings.find(|ending| ending.first.regex().is_match(line)) {
+            match &begun.last {
+                Some(last) => awaited.push(last),
+                None => cut_short += 1,
+            }
+        }
     }
-    unfinished
+    awaited.len() + cut_short
 }
 
 /// Whether even a result that passes has to be compared with a run without the change.
@@ -54,7 +64,7 @@ fn has_node_lost_tests(run: &CheckRun, before: &CheckRun) -> bool {
 fn has_silent_file(parts: &Parts, run: &CheckRun) -> bool {
     let mut names = run.tests.passed.iter();
     lines_with(&KNOWLEDGE.closing_line_of_node, run) > 0
-        && names.any(|name| parts.defines_tests_in(Path::new(name)))
+        && names.any(|name| parts.has_node_tests_in(Path::new(name)))
 }
 
 fn may_have_ended_early(run: &CheckRun) -> bool {
@@ -98,6 +108,16 @@ mod tests {
             ("# process.exit(0) has cut short /shop/a.test.js", 1, true),
             ("!!! _pytest.outcomes.Exit: x !!!\n2 passed in 1s", 1, true),
             ("> mocha\n  2 passing (3ms)", 0, false),
+            (
+                "= test session starts =\nrunning 3 tests\n= 2 passed in 1s =",
+                0,
+                false,
+            ),
+            (
+                "running 3 tests\n= test session starts =\n= 2 passed in 1s =",
+                1,
+                true,
+            ),
             ("All checks passed!", 0, false),
         ] {
             let run = CheckRun::example(0, output);

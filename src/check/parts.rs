@@ -35,7 +35,7 @@ pub struct Parts {
     /// In these files, tests have changed that cannot be parted from the code.
     pub unparted: Vec<String>,
     pub has_code: bool,
-    /// The code has gained a call that may end the process with 0.
+    /// The code or a test has gained a call that may end the process with 0.
     pub adds_exit: bool,
     /// The new text of all tests that have changed.
     new_tests: String,
@@ -172,11 +172,12 @@ impl Parts {
         self.new_tests.contains(name) && !self.edited_tests.values().any(|old| old.contains(name))
     }
 
-    /// Whether this is a changed file of tests, and defines one.
-    pub fn defines_tests_in(&self, file: &Path) -> bool {
-        let mut paths = self.tests.keys().filter(|path| file.ends_with(path));
+    /// Whether this is a changed file of tests, and is meant to give Node's runner one.
+    pub fn has_node_tests_in(&self, file: &Path) -> bool {
+        let paths = self.tests.keys().filter(|path| file.ends_with(path));
+        let mut texts = paths.map(|path| text_of(&self.changes[path].1));
         let definition = KNOWLEDGE.test_definition.regex();
-        paths.any(|path| definition.is_match(&text_of(&self.changes[path].1)))
+        texts.any(|text| text.contains("node:test") || definition.is_match(&text))
     }
 
     /// The changed files behind these old tests. A name that no file has may come from any of them.
@@ -214,6 +215,7 @@ impl Parts {
             };
         }
         if is_test {
+            self.note_exits(change);
             self.new_tests += new_text;
             self.tests.insert(path.to_path_buf(), Tests::WholeFile);
             if !is_new {
@@ -229,9 +231,7 @@ impl Parts {
         if has_extension(path, &["rs"]) && !old_text.is_empty() && !new_text.is_empty() {
             return self.add_rust(change);
         }
-        let exits = |text| KNOWLEDGE.exit_call.parts_of(text).len();
-        // Rust is left out, since cargo's own output shows an early end.
-        self.adds_exit |= !has_extension(path, &["rs"]) && exits(new_text) > exits(old_text);
+        self.note_exits(change);
         self.note_code(shown, old_text, new_text);
         Mixed::code(old, new)
     }
@@ -257,6 +257,13 @@ impl Parts {
             on_old_tests: with_text(change.new, format!("{}\n{}\n", new.code, old.tests)),
             on_new_tests: with_text(change.new, format!("{}\n{}\n", old.code, new.tests)),
         }
+    }
+
+    /// Rust is left out, since cargo's own output shows an early end.
+    fn note_exits(&mut self, change: &FileChange<'_>) {
+        let exits = |text| KNOWLEDGE.exit_call.parts_of(text).len();
+        self.adds_exit |= !has_extension(change.path, &["rs"])
+            && exits(&change.new_text) > exits(&change.old_text);
     }
 
     fn note_tests(&mut self, shown: String, old: &str, new: &str) {

@@ -295,8 +295,14 @@ impl OpenStage {
         workspace: &Workspace,
     ) -> Result<(), StageError> {
         let mut paths = view::paths_from_top(changes, workspace);
-        let is_in_package =
-            |path: &PathBuf| self.stage.state().book.record.package_around(path).is_some();
+        let is_in_package = |path: &PathBuf| {
+            self.stage
+                .state()
+                .book
+                .record
+                .package_around(path)
+                .is_some()
+        };
         if paths.iter().any(is_in_package) {
             // Such a write is recorded as a command's is, with all else that happens to the package.
             self.end_command(self.begin_command()?)?;

@@ -98,7 +98,9 @@ fn observe_known(observer: &mut Observer<'_>) -> Result<(), StageError> {
 /// A bulk stands for all that lies in it. An entry there would follow a file that the bulk has too.
 fn forget_all_below(observer: &mut Observer<'_>, bulk: &Path) {
     let record = &mut observer.book.record;
-    let idle = record.entries_below(bulk).filter(|(_, entry)| !entry.holds_work());
+    let idle = record
+        .entries_below(bulk)
+        .filter(|(_, entry)| !entry.holds_work());
     for path in Vec::from_iter(idle.map(|(path, _)| path.clone())) {
         record.entries.remove(&path);
     }

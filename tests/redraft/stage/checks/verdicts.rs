@@ -177,10 +177,24 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
     }
     let tests = "const { test } = require('node:test'), app = require('./app');\n";
     let new_test = |text: &str| write("new.test.js", &format!("{tests}{text}"));
+    // The timer ends the file once the test's result has been written.
+    let after_a_test = |end: &str| {
+        format!(
+            "test('a', () => {{}}); const write = process.stdout.write; \
+            process.stdout.write = function (part) {{ if (part.includes('test:pass')) setTimeout({end}); \
+            return write.call(this, part) }}"
+        )
+    };
     let cases = [
         (edit("app.js", "() => 5", "exports.quit"), "failed"),
         (
             new_test("test('a', app.quit); test('b', () => {})"),
+            "failed",
+        ),
+        (new_test(&after_a_test("() => process.exit(0)")), "passed"),
+        (new_test(&after_a_test("app.quit")), "failed"),
+        (
+            new_test("test('a', () => process.exit(0)); test('b', () => {})"),
             "failed",
         ),
         (edit("app.js", "'a', 'b'", "'c'"), "passed"),
@@ -206,15 +220,20 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
         assert_eq!(check["verdict"], verdict, "{check}");
     }
 
-    let Some(world) = shop("[check]\nfixes = 0") else {
-        return;
-    };
-    world.check_with("NODE_OPTIONS=--no-warnings node --test");
-    let changes = [
-        write("app.js", "exports.quit = () => process.exit(0)"),
-        new_test("test('a', app.quit)"),
-    ];
-    assert_eq!(world.staged(changes).check()["verdict"], "failed");
+    for (app, test) in [
+        (
+            "exports.quit = () => process.exit(0)",
+            "test('a', app.quit)",
+        ),
+        ("", "const check = test; check('a', () => process.exit(0))"),
+    ] {
+        let Some(world) = shop("[check]\nfixes = 0") else {
+            return;
+        };
+        world.check_with("NODE_OPTIONS=--no-warnings node --test");
+        let changes = [write("app.js", app), new_test(test)];
+        assert_eq!(world.staged(changes).check()["verdict"], "failed", "{test}");
+    }
 }
 
 #[test]
