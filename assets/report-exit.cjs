@@ -30,7 +30,7 @@ function watchReports() {
   process.stdout.write = function (/** @type {any[]} */ ...parts) {
     if (Buffer.isBuffer(parts[0])) {
       queued += Number(parts[0].includes("test:enqueue"));
-      reported += Number(parts[0].includes("test:pass"));
+      reported += Number(parts[0].includes("test:pass") || parts[0].includes("test:fail"));
     }
     return Reflect.apply(write, this, parts);
   };
@@ -41,5 +41,6 @@ function watchReports() {
 function isCalledByTestFile() {
   const frames = (new Error().stack ?? "").split("\n").slice(1);
   const caller = frames.find((frame) => !frame.includes(__filename) && !frame.includes("node:"));
-  return caller?.includes(process.argv[1]) ?? false;
+  const names = [process.argv[1], require("node:url").pathToFileURL(process.argv[1]).href];
+  return names.some((name) => caller?.includes(name));
 }

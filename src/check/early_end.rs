@@ -101,6 +101,7 @@ mod tests {
             (cargo, 1, true),
             ("=== test session starts ===\ntest_a.py .", 1, true),
             ("  ●  process.exit called with \"0\"", 1, true),
+            ("= test session starts =\nRan 1 test in 0.1s\nOK", 1, true),
             ("TAP version 13\nok 1 - a", 1, true),
             ("make: 'test' is up to date.", 1, true),
             ("python3 -m unittest\n.", 0, true),

@@ -19,6 +19,7 @@ pub struct Knowledge {
     pub tests: PathPatterns,
     pub not_code: PathPatterns,
     pub test_definition: Pattern,
+    pub call_with_name_and_function: Pattern,
     pub assertion: Pattern,
     pub test_inside_code: Pattern,
     pub exit_call: Pattern,
@@ -133,6 +134,7 @@ mod tests {
         let mut patterns = vec![
             &KNOWLEDGE.test_definition,
             &KNOWLEDGE.assertion,
+            &KNOWLEDGE.call_with_name_and_function,
             &KNOWLEDGE.test_inside_code,
             &KNOWLEDGE.exit_call,
             &KNOWLEDGE.counted_runner,

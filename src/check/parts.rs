@@ -177,7 +177,10 @@ impl Parts {
         let paths = self.tests.keys().filter(|path| file.ends_with(path));
         let mut texts = paths.map(|path| text_of(&self.changes[path].1));
         let definition = KNOWLEDGE.test_definition.regex();
-        texts.any(|text| text.contains("node:test") || definition.is_match(&text))
+        let call = KNOWLEDGE.call_with_name_and_function.regex();
+        texts.any(|text| {
+            definition.is_match(&text) || (text.contains("node:test") && call.is_match(&text))
+        })
     }
 
     /// The changed files behind these old tests. A name that no file has may come from any of them.

@@ -41,7 +41,7 @@ pub async fn land(
             worktree.commit(approved, &stop)?;
             let mut recording = snapshot.finish(worktree.blobs());
             if let Some(stage) = worktree.stage() {
-                stage.complete(&mut recording);
+                stage.adapt_recording(&mut recording);
             }
             // Hooks may run for a long time before the result is stored.
             worktree.logs().keep(&mut recording);

@@ -9,7 +9,7 @@ use super::error::StageError;
 use super::folder::StageFolder;
 use super::record::{Entry, Record, ViewKind};
 use crate::disk;
-use crate::files::{Bulk, Fingerprint, Node, Respelling};
+use crate::files::{Bulk, Fingerprint, FolderAs, Node, Respelling};
 use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
@@ -137,6 +137,23 @@ impl Book {
             })),
             _ => pinned,
         }
+    }
+
+    /// The files in this entry's package that are as a file tool has left them.
+    pub fn edits_in_package(&self, path: &Path, entry: &Entry) -> Vec<PathBuf> {
+        let package = entry.staged.is_bulk().then(|| self.staged(path, entry));
+        let Some(Node::Bulk(package)) = package.flatten() else {
+            return Vec::new();
+        };
+        let respelling = self.respelling_for_project();
+        let mut edits = Vec::new();
+        for (file, versions) in &entry.written_inside {
+            let staged = Node::read_respelled(&package.path, file, FolderAs::Entry, &respelling);
+            if staged.is_ok_and(|staged| versions.contains(&staged.state())) {
+                edits.push(path.join(file));
+            }
+        }
+        edits
     }
 
     /// Gives the record a copy of its own of a bulk that only the view has, spelled for the project.

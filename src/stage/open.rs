@@ -304,7 +304,7 @@ impl OpenStage {
                 .is_some()
         };
         if paths.iter().any(is_in_package) {
-            // Such a write is recorded as a command's is, with all else that happens to the package.
+            // As after a command, the package is kept as it is now, and compared at the end of the turn.
             self.end_command(self.begin_command()?)?;
             paths.retain(|path| !is_in_package(path));
         }
@@ -322,8 +322,9 @@ impl OpenStage {
         std::mem::take(&mut lock(&self.agent).waiting)
     }
 
-    /// Completes the recording of a file tool's change.
-    pub fn complete(&self, recording: &mut Recording) {
+    /// Fits the recording of a file tool's change to the stage. What lies in a staged package is taken out,
+    /// since the package is recorded whole.
+    pub fn adapt_recording(&self, recording: &mut Recording) {
         let book = &self.stage.state().book;
         recording.delta.0.retain(|change| {
             let path = book.extent().seen_from_top(&change.path);

@@ -95,9 +95,13 @@ pub struct Entry {
     /// What the earlier review showed, if it had this path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewed: Option<FileState>,
-    /// Whether a file tool has written it, or in it if it is a package.
+    /// Whether a file tool has written it.
     #[serde(skip_serializing_if = "is_default")]
     pub is_written: bool,
+    /// Each version that a file tool has written inside this package. An undo or an install may have
+    /// replaced any of them since.
+    #[serde(with = "path_map", skip_serializing_if = "BTreeMap::is_empty")]
+    pub written_inside: BTreeMap<PathBuf, Vec<FileState>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<Caution>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -235,8 +239,8 @@ impl Record {
         folders.any(|folder| self.entries.get(folder).is_some_and(Entry::is_bulk))
     }
 
-    /// The staged package that this path lies in, if the record knows that only as a whole. It stays a
-    /// whole, since a part of a package is of no use, and its undo has to find what its install has left.
+    /// The staged package that this path lies in, if the record has that as a bulk. It has to stay one, or
+    /// the undo of its install would not find it.
     pub fn package_around<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let is_package =
             |entry: &Entry| entry.is_bulk() && matches!(entry.role, Role::Dependency { .. });

@@ -164,14 +164,16 @@ fn set_staged_path(
     let on_same_base = earlier
         .as_ref()
         .filter(|entry| entry.base == staged.base.version);
-    // A package that goes back to another version may no longer have the edit.
-    let is_written = staged.base.is_written_by_tool && (in_view.is_some() || !file.is_bulk());
     let entry = Entry {
         base: staged.base.version.clone(),
         staged: file,
         role: staged.base.role,
         cautions: staged.base.cautions.clone(),
-        is_written,
+        is_written: staged.base.is_written_by_tool,
+        written_inside: earlier
+            .as_ref()
+            .map(|entry| entry.written_inside.clone())
+            .unwrap_or_default(),
         is_ahead_of_view: in_view.is_none(),
         in_view: in_view.map(|entry| entry.in_view).unwrap_or_default(),
         reviewed: on_same_base.and_then(|entry| entry.reviewed.clone()),

@@ -146,14 +146,20 @@ impl StagedChanges {
         };
         let mut are_taken: Vec<bool> = self.files.iter().map(by_itself).collect();
         for (index, file) in self.files.iter().enumerate() {
-            if let (ByDefault::WithManifest(ecosystem), None) =
-                (&file.by_default, choices.is_taken(file))
+            if let (
+                ByDefault::WithManifest {
+                    ecosystem,
+                    has_edit,
+                },
+                None,
+            ) = (&file.by_default, choices.is_taken(file))
             {
-                let mut rows = self.files.iter().zip(&are_taken);
-                let has_manifest = rows.any(|(other, is_taken)| {
-                    *is_taken && ecosystem.has_manifest_at(&other.shown.path)
-                });
-                are_taken[index] = has_manifest && file.cautions.is_empty();
+                let rows = self.files.iter().zip(&are_taken);
+                let manifests =
+                    rows.filter(|(other, _)| ecosystem.has_manifest_at(&other.shown.path));
+                let manifests = Vec::from_iter(manifests.map(|(_, is_taken)| *is_taken));
+                let is_wanted = manifests.contains(&true) || (*has_edit && manifests.is_empty());
+                are_taken[index] = is_wanted && file.cautions.is_empty();
             }
         }
         are_taken

@@ -10,6 +10,8 @@ use crate::effect::{Caution, FileChange, FileDiff};
 use crate::files::Node;
 use crate::stage::book::Book;
 use crate::text::diff::Counts;
+use crate::text::first_and_more;
+use crate::tree::show_relative;
 use crate::tree::{Digest, Hasher, Role};
 use crate::workspace::Workspace;
 
@@ -38,7 +40,11 @@ pub enum ByDefault {
     /// Git ignores it, and only a command has changed it.
     Left,
     /// It is a dependency folder, which comes with a manifest or a lock file of its ecosystem.
-    WithManifest(Ecosystem),
+    WithManifest {
+        ecosystem: Ecosystem,
+        /// A file tool has written in it, so it also comes if no manifest has changed.
+        has_edit: bool,
+    },
 }
 
 impl StagedFile {
@@ -110,9 +116,18 @@ impl StagedFile {
         if is_only_a_part {
             label += "; you have deleted the rest of the folder";
         }
-        let is_edited = |path: &ReviewedPath<'_>| path.entry.is_written && path.entry.is_bulk();
-        if paths.iter().any(is_edited) {
-            label += "; the agent has edited a file in it";
+        let mut edits = Vec::new();
+        for ReviewedPath { path, entry, .. } in paths {
+            for file in book.edits_in_package(path, entry) {
+                edits.extend(file.strip_prefix(folder).map(show_relative));
+            }
+        }
+        let has_edit = !edits.is_empty();
+        if has_edit {
+            label += &format!(
+                "; edited: {}",
+                first_and_more(edits.into_iter(), 3).join(", ")
+            );
         }
         let mut cautions = Vec::new();
         add_stored_cautions(&mut cautions, paths.iter());
@@ -129,7 +144,10 @@ impl StagedFile {
                 ..change.as_shown()
             },
             by_default: if is_dependency && !is_only_a_part {
-                ByDefault::WithManifest(Ecosystem::of_folder(folder))
+                ByDefault::WithManifest {
+                    ecosystem: Ecosystem::of_folder(folder),
+                    has_edit,
+                }
             } else {
                 ByDefault::Left
             },

@@ -58,12 +58,16 @@ impl ViewFiles {
     pub fn pin_bulks(&self, book: &mut Book) -> Result<(), StageError> {
         let mut paths = Vec::new();
         for (path, entry) in book.record.entries_with_work() {
-            if entry.staged.is_bulk()
-                && book.pins.node(&entry.staged).is_none()
-                && entry
+            // A bulk that was written just before the last look has no fingerprint, and has to be read.
+            let is_in_view = || {
+                entry
                     .in_view
                     .matches(self.fingerprint(path, FolderAs::Bulk))
-            {
+                    || self
+                        .read(path, FolderAs::Bulk)
+                        .is_ok_and(|node| node.state() == entry.staged)
+            };
+            if entry.staged.is_bulk() && book.pins.node(&entry.staged).is_none() && is_in_view() {
                 paths.push(path.clone());
             }
         }

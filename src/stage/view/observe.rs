@@ -94,8 +94,8 @@ impl ViewFiles {
         Ok(())
     }
 
-    /// Makes these paths count even if they are ignored, and keeps their cautions for the review. A write
-    /// in a staged package only marks that, and is found later as a command's would be.
+    /// Makes these paths count even if they are ignored, and keeps their cautions for the review. A file
+    /// in a staged package gets no entry. The package's entry names it, and the next look finds the change.
     pub fn observe_written(
         &mut self,
         book: &mut Book,
@@ -112,7 +112,12 @@ impl ViewFiles {
                     continue;
                 };
                 if let Some(package) = observer.book.record.package_around(path) {
-                    observer.update(package, |entry| entry.is_written = true);
+                    let inside = PathBuf::from_iter(path.iter().skip(package.iter().count()));
+                    let written = observer.view.read(path, FolderAs::Entry);
+                    observer.update(package, |entry| {
+                        let versions = entry.written_inside.entry(inside).or_default();
+                        versions.extend(written.map(|node| node.state()));
+                    });
                     continue;
                 }
                 for folder in path

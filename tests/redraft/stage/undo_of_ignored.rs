@@ -118,7 +118,7 @@ fn the_undo_of_an_edit_in_a_staged_package_leaves_the_package() {
         ]);
         world.step("undo");
         let review = world.redraft(&["stage", "diff"]).stderr;
-        assert!(!review.contains("has edited"), "{review}");
+        assert!(!review.contains("edited"), "{review}");
         world.stage(&["apply"]);
         assert_eq!(world.sh(LIST), UPGRADED);
         assert!(world.project.join("node_modules/new/package.json").exists());
@@ -209,7 +209,10 @@ fn an_install_goes_back_after_a_later_turn_has_edited_its_packages() {
         ]);
         let patched = world.in_stage(LIST);
         let review = || world.redraft(&["stage", "diff"]).stderr;
-        assert_has(review(), "the agent has edited a file in it");
+        assert_has(
+            review(),
+            "edited: new/lib/index.js, new/more/added.js, upgraded/lib/index.js",
+        );
         for (steps, expected) in [
             (["undo", "undo"], &before),
             (["redo", "redo"], &patched),
@@ -226,5 +229,27 @@ fn an_install_goes_back_after_a_later_turn_has_edited_its_packages() {
             run.staged_files(),
             ["modified app.py", "modified package.json"]
         );
+    }
+}
+
+#[test]
+fn an_edited_package_is_named_and_taken_for_as_long_as_it_has_the_edit() {
+    for world in each_view() {
+        with_packages(&world);
+        let file = "node_modules/new/lib/index.js";
+        let is_named = || {
+            let review = world.redraft(&["stage", "diff"]).stderr;
+            review.contains("edited: new/lib/index.js")
+        };
+        world.staged([install("new 1")]);
+        world.staged_again([read(file), edit(file, "1", "patched")]);
+        world.staged_again([install("new 2")]);
+        assert!(!is_named());
+        for (step, has_edit) in [("undo", true), ("undo", false), ("redo", true)] {
+            let said = world.step(step);
+            assert_eq!(is_named(), has_edit, "{said}");
+        }
+        world.stage(&["apply"]);
+        assert_eq!(world.text(file), "patched\n");
     }
 }

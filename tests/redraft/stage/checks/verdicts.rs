@@ -185,17 +185,32 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
             return write.call(this, part) }}"
         )
     };
+    let ends_itself = after_a_test("() => process.exit(0)");
     let cases = [
         (edit("app.js", "() => 5", "exports.quit"), "failed"),
         (
             new_test("test('a', app.quit); test('b', () => {})"),
             "failed",
         ),
-        (new_test(&after_a_test("() => process.exit(0)")), "passed"),
+        (new_test(&ends_itself), "passed"),
         (new_test(&after_a_test("app.quit")), "failed"),
         (
             new_test("test('a', () => process.exit(0)); test('b', () => {})"),
             "failed",
+        ),
+        (
+            write(
+                "my é.test.mjs",
+                &format!("import test from 'node:test'; {ends_itself}"),
+            ),
+            "passed",
+        ),
+        (
+            write(
+                "helper.test.js",
+                "require('node:test').mock.fn(() => process.exit(0))",
+            ),
+            "passed",
         ),
         (edit("app.js", "'a', 'b'", "'c'"), "passed"),
         (write("script.test.js", "process.exit(0)"), "passed"),
