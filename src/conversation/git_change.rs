@@ -135,6 +135,23 @@ impl GitChange {
         (before != after).then(|| Self::of(folder, before, after))
     }
 
+    /// A repository that was replaced has changed even if it says the same. It may have been emptied
+    /// just before, and that has to go back with it.
+    pub fn found(
+        folder: PathBuf,
+        before: &GitData,
+        after: &GitData,
+        is_replaced: bool,
+    ) -> Option<Self> {
+        if !is_replaced {
+            return Self::between(folder, before, after);
+        }
+        Some(Self {
+            is_whole: true,
+            ..Self::of(folder, before, after)
+        })
+    }
+
     pub fn of(folder: PathBuf, before: &GitData, after: &GitData) -> Self {
         Self {
             folder,

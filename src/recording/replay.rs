@@ -135,10 +135,9 @@ impl Replay {
         for (folder, (before, is_whole)) in self.git_begun {
             if let Some(real) = real(&folder)
                 && !last_sign.is_before_change_in(&real)
-                && let Some(mut change) = GitChange::between(folder, &before, &read_git_data(&real))
             {
-                change.is_whole |= is_whole;
-                self.recording.git.push(change);
+                let change = GitChange::found(folder, &before, &read_git_data(&real), is_whole);
+                self.recording.git.extend(change);
             }
         }
         let is_change =

@@ -67,13 +67,9 @@ impl GitFolders {
     /// Records the change of each folder that is no longer being changed.
     pub fn settle(&mut self, is_busy: impl Fn(&Path) -> bool, log: &mut Log) {
         for (real, open) in self.open.extract_if(|real, _| !is_busy(real)) {
-            match GitChange::between(
-                open.folder.clone(),
-                &open.before,
-                &open.own_part_of(read_git_data(&real)),
-            ) {
-                Some(mut change) => {
-                    change.is_whole |= open.is_whole;
+            let (folder, now) = (open.folder.clone(), open.own_part_of(read_git_data(&real)));
+            match GitChange::found(folder, &open.before, &now, open.is_whole) {
+                Some(change) => {
                     log.add([Line::GitChanged(change.clone())]);
                     self.changes.push(change);
                 }

@@ -1,6 +1,6 @@
 //! Undo covers git's own data, and leaves what the user has done with it since.
 
-use super::{Way, round_trip, state, unasked, warnings, ways};
+use super::{Way, journals, round_trip, state, unasked, warnings, ways};
 use crate::support::*;
 
 /// Two commits, a branch, a tag, three stashes, and work that is half added.
@@ -291,5 +291,16 @@ fn every_stash_in_a_reftable_comes_back() {
             round_trip(&world, [shell(command)]);
             assert_eq!(world.sh("git stash list --format='%H %gs'"), stashes);
         }
+    }
+}
+
+#[test]
+fn a_repository_that_is_replaced_in_two_steps_goes_back_whole() {
+    for way in journals() {
+        let world = repository(way);
+        world.sh("git worktree add -qb mine ../mine");
+        // A journal may find this state in the middle of an `rm -rf .git`.
+        let empty = "rm -rf .git/refs/*/* .git/refs/stash .git/logs .git/index";
+        round_trip(&world, [empty, "rm -rf .git; git init -qb main"].map(shell));
     }
 }
