@@ -130,6 +130,15 @@ impl FileStamp {
         self.changed
             .is_none_or(|changed| changed + clock_tick(changed) > now)
     }
+
+    /// How long it will be too fresh. A time in the future is not waited for.
+    pub fn fresh_for(&self, now: SystemTime) -> Duration {
+        let left = self.changed.and_then(|changed| {
+            let age = now.duration_since(changed).ok()?;
+            clock_tick(changed).checked_sub(age)
+        });
+        left.unwrap_or_default()
+    }
 }
 
 fn nanoseconds(time: Option<SystemTime>) -> i64 {
@@ -160,4 +169,25 @@ pub fn clock_tick(time: SystemTime) -> Duration {
         .duration_since(SystemTime::UNIX_EPOCH)
         .is_ok_and(|since| since.subsec_nanos() != 0);
     Duration::from_millis(if has_fractions { 25 } else { 2000 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_fresh_for_the_rest_of_its_clocks_tick() {
+        let at = |milliseconds| SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds);
+        let mut stamp = FileStamp::at(Path::new(".")).unwrap();
+        for (changed, now, left) in [
+            (1_001, 1_011, 15),
+            (1_001, 1_100, 0),
+            (1_000, 1_500, 1_500),
+            (9_001, 1_000, 0),
+        ] {
+            stamp.changed = Some(at(changed));
+            assert_eq!(stamp.fresh_for(at(now)), Duration::from_millis(left));
+            assert!(changed > now || !stamp.is_too_fresh(at(now + left)));
+        }
+    }
 }

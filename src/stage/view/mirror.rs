@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use tokio_util::sync::CancellationToken;
@@ -94,6 +95,12 @@ pub fn update(
     let (folders, files): (Vec<_>, Vec<_>) = outdated
         .into_iter()
         .partition(|(_, original)| original.stamp.kind.is_dir());
+    // A file that was copied while too fresh would later count as changed by the user, which is a conflict.
+    let now = SystemTime::now();
+    let waits = files
+        .iter()
+        .map(|(_, original)| original.stamp.fresh_for(now));
+    std::thread::sleep(waits.max().unwrap_or_default());
     let copy = |(path, original): &(&PathBuf, &Original)| {
         let to = view.root.join(path);
         match disk::copy_over(&original.real, &to, &view.for_view) {
