@@ -1,6 +1,9 @@
 // Node's test runner counts a file as passed if `process.exit(0)` ends it in the middle of its tests.
 // A check loads this module into each Node process, so that such a file says so.
 
+const { join } = require("node:path");
+const { pathToFileURL } = require("node:url");
+
 // A program that a test starts inherits the runner's variable, and has to print only its own output.
 const isTestFile = "NODE_TEST_CONTEXT" in process.env && !("REDRAFT_IN_TEST_FILE" in process.env);
 
@@ -14,7 +17,7 @@ if (isTestFile && !process.execArgv.includes("--test-force-exit")) {
   process.on("exit", (/** @type {number} */ code) => {
     // The runner listens too once the file has defined a test. Any other file may well end with an exit.
     const hasTests = process.listenerCount("beforeExit") > 1;
-    const endsItself = haveAllReported() && isCalledByTestFile();
+    const endsItself = haveAllReported() && isCalledByTests();
     if (code === 0 && hasTests && !hasRunOut && !endsItself) {
       process.stderr.write(`\nprocess.exit(0) has cut short ${process.argv[1]}\n`);
     }
@@ -38,9 +41,11 @@ function watchReports() {
 }
 
 // Some files end themselves after their last test, since a connection or a timer would keep them alive.
-function isCalledByTestFile() {
+// Tests that such a file has yet to define are skipped by its own choice.
+function isCalledByTests() {
   const frames = (new Error().stack ?? "").split("\n").slice(1);
   const caller = frames.find((frame) => !frame.includes(__filename) && !frame.includes("node:"));
-  const names = [process.argv[1], require("node:url").pathToFileURL(process.argv[1]).href];
+  const helpers = ["test", "tests"].map((folder) => join(process.cwd(), folder, "/"));
+  const names = [process.argv[1], ...helpers].flatMap((path) => [path, pathToFileURL(path).href]);
   return names.some((name) => caller?.includes(name));
 }

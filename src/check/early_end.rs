@@ -12,6 +12,8 @@ use super::report::CheckRun;
 /// How many runners have printed their first line and not their last. A test that starts a runner of its
 /// own kind can cause that too, so only a rise in this number is a failure.
 pub fn unfinished_runners(run: &CheckRun) -> usize {
+    let mut endings = Vec::from_iter(&KNOWLEDGE.endings);
+    endings.retain(|ending| ending.sign.as_ref().is_none_or(|sign| shows(run, sign)));
     let mut awaited: Vec<&Pattern> = Vec::new();
     let mut cut_short = 0;
     for line in run.output.lines() {
@@ -19,8 +21,10 @@ pub fn unfinished_runners(run: &CheckRun) -> usize {
         if let Some(ended) = awaited.iter().rposition(|last| last.regex().is_match(line)) {
             awaited.truncate(ended);
         }
-        let mut endings = KNOWLEDGE.endings.iter();
-        if let Some(begun) = endings.find(|ending| ending.first.regex().is_match(line)) {
+        if let Some(begun) = endings
+            .iter()
+            .find(|ending| ending.first.regex().is_match(line))
+        {
             match &begun.last {
                 Some(last) => awaited.push(last),
                 None => cut_short += 1,
@@ -68,10 +72,12 @@ fn has_silent_file(parts: &Parts, run: &CheckRun) -> bool {
 }
 
 fn may_have_ended_early(run: &CheckRun) -> bool {
-    let runner = KNOWLEDGE.counted_runner.regex();
-    let lacks_counts = run.tests.counts.is_none()
-        && (runner.is_match(&run.command) || runner.is_match(&run.output));
+    let lacks_counts = run.tests.counts.is_none() && shows(run, &KNOWLEDGE.counted_runner);
     run.has_passed() && (lacks_counts || unfinished_runners(run) > 0)
+}
+
+fn shows(run: &CheckRun, pattern: &Pattern) -> bool {
+    pattern.regex().is_match(&run.command) || pattern.regex().is_match(&run.output)
 }
 
 fn lines_with(pattern: &Pattern, run: &CheckRun) -> usize {
@@ -115,10 +121,11 @@ mod tests {
                 false,
             ),
             (
-                "running 3 tests\n= test session starts =\n= 2 passed in 1s =",
+                "     Running tests/a.rs\nrunning 3 tests\n= test session starts =\n= 2 passed in 1s =",
                 1,
                 true,
             ),
+            (".\nrunning 3 tests\n2 passed in 1s", 0, false),
             ("All checks passed!", 0, false),
         ] {
             let run = CheckRun::example(0, output);

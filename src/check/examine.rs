@@ -139,9 +139,7 @@ impl<'a, R: Runner> Examination<'a, R> {
     fn conclude(&mut self, result: &[CheckRun], has_new_failure: bool) {
         let report = &mut self.report;
         let out_of_time = result.iter().find(|run| run.exit_code.is_none());
-        let only_started = result
-            .iter()
-            .find(|run| run.tests.counts.is_none() && unfinished_runners(run) > 0);
+        let cut_short = result.iter().find(|run| unfinished_runners(run) > 0);
         report.verdict = if has_new_failure {
             Verdict::Failed
         } else if let Some(run) = out_of_time {
@@ -150,7 +148,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             Verdict::Unchecked
         } else if result.iter().any(CheckRun::has_failed) {
             Verdict::StillFailing
-        } else if let Some(run) = only_started {
+        } else if let Some(run) = cut_short {
             report.why_unchecked = Some(format!("`{}` ended before its tests did", run.command));
             Verdict::Unchecked
         } else {

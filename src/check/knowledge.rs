@@ -101,6 +101,8 @@ pub struct OutputFormat {
 pub struct FirstAndLastLine {
     pub first: Pattern,
     pub last: Option<Pattern>,
+    /// The first line counts only if the command or its output has this too.
+    pub sign: Option<Pattern>,
 }
 
 /// A regular expression. It is compiled when it is first used, since a project needs few of them.
@@ -172,7 +174,7 @@ mod tests {
         }
         for ending in &KNOWLEDGE.endings {
             patterns.push(&ending.first);
-            patterns.extend(&ending.last);
+            patterns.extend(ending.last.iter().chain(&ending.sign));
         }
         for pattern in patterns {
             assert!(!pattern.regex().is_match(""), "{}", pattern.source);

@@ -159,6 +159,8 @@ fn code_that_ends_the_runner_with_0_has_not_passed() {
     assert_has(world.refuses_apply(&[]), "before all tests have run");
 
     world.stage(&["apply", "--anyway"]);
+    // Tests that another runner has counted say nothing of those that did not run.
+    world.check_with("echo 'Ran 2 tests in 0.1s'; echo TAP version 13; sh run-tests.sh");
     let in_stage = world.staged([spoil()]);
     let in_place = ["--mode", "auto", "--check", "make test", "go"];
     for run in [in_stage, world.run(&in_place, [spoil()])] {
@@ -194,6 +196,7 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
         ),
         (new_test(&ends_itself), "passed"),
         (new_test(&after_a_test("app.quit")), "failed"),
+        (new_test(&after_a_test("require('./tests/end')")), "passed"),
         (
             new_test("test('a', () => process.exit(0)); test('b', () => {})"),
             "failed",
@@ -222,6 +225,7 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
         // Node finds a loader such as ts-node's only while it starts its program as CommonJS.
         world.check_with("node --require ./loader.js build.ts && node --test");
         world.put("loader.js", "require.extensions['.ts'] = () => {}");
+        world.put("tests/end.js", "module.exports = () => process.exit(0)");
         world.put("build.ts", "not JavaScript");
         world.put(
             "app.js",
