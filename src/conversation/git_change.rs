@@ -137,7 +137,7 @@ impl GitChange {
 
     /// A repository that was replaced has changed even if it says the same. It may have been emptied
     /// just before, and that has to go back with it.
-    pub fn found(
+    pub fn between_or_whole(
         folder: PathBuf,
         before: &GitData,
         after: &GitData,

@@ -136,7 +136,8 @@ impl Replay {
             if let Some(real) = real(&folder)
                 && !last_sign.is_before_change_in(&real)
             {
-                let change = GitChange::found(folder, &before, &read_git_data(&real), is_whole);
+                let change =
+                    GitChange::between_or_whole(folder, &before, &read_git_data(&real), is_whole);
                 self.recording.git.extend(change);
             }
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::scan::Scan;
-use crate::files::{FileStamp, Fingerprint, clock_tick, entries_in, has_extension, visit_below};
+use crate::files::{FileStamp, Fingerprint, entries_in, has_extension, visit_below};
 use crate::workspace::{Class, Workspace};
 
 /// Editors and servers write such files all the time, so no verdict would last if they counted.
@@ -53,13 +53,11 @@ pub fn fingerprint_of_project<'a>(
         skipped.extend(path.ancestors().map(|path| extent.top.join(path)));
     }
     let first = Sum::of(project, &skipped);
-    match first.tick_to_wait {
-        Some(tick) => {
-            std::thread::sleep(tick);
-            Sum::of(project, &skipped).total
-        }
-        None => first.total,
+    if first.fresh_for.is_zero() {
+        return first.total;
     }
+    std::thread::sleep(first.fresh_for);
+    Sum::of(project, &skipped).total
 }
 
 fn changes_all_the_time(file: &Path) -> bool {
@@ -93,7 +91,7 @@ struct Sum<'a> {
     links: BTreeSet<PathBuf>,
     began: SystemTime,
     /// A further save within the same tick of the file system's clock would leave the same stamp.
-    tick_to_wait: Option<Duration>,
+    fresh_for: Duration,
 }
 
 impl<'a> Sum<'a> {
@@ -104,7 +102,7 @@ impl<'a> Sum<'a> {
             total: 0,
             links: BTreeSet::new(),
             began: SystemTime::now(),
-            tick_to_wait: None,
+            fresh_for: Duration::ZERO,
         };
         for (path, found) in Scan::of_project(project).0 {
             let real = top.join(&path);
@@ -131,9 +129,9 @@ impl<'a> Sum<'a> {
         }
         let named = Fingerprint::of_copy(stamp).named(real);
         self.total = self.total.wrapping_add(named);
-        if stamp.is_too_fresh(self.began) {
-            self.tick_to_wait = self.tick_to_wait.max(stamp.changed.map(clock_tick));
-        }
+        // The look itself takes time, so a stamp may be younger than its beginning.
+        let since = self.began.max(stamp.changed.unwrap_or(self.began));
+        self.fresh_for = self.fresh_for.max(stamp.fresh_for(since));
         if stamp.kind.is_symlink() {
             self.links.insert(real.into());
         }

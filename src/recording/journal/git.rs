@@ -68,7 +68,7 @@ impl GitFolders {
     pub fn settle(&mut self, is_busy: impl Fn(&Path) -> bool, log: &mut Log) {
         for (real, open) in self.open.extract_if(|real, _| !is_busy(real)) {
             let (folder, now) = (open.folder.clone(), open.own_part_of(read_git_data(&real)));
-            match GitChange::found(folder, &open.before, &now, open.is_whole) {
+            match GitChange::between_or_whole(folder, &open.before, &now, open.is_whole) {
                 Some(change) => {
                     log.add([Line::GitChanged(change.clone())]);
                     self.changes.push(change);

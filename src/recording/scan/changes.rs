@@ -99,9 +99,13 @@ fn git_changes(
         let stamps = earlier_stamp.zip(listing.entries.get(&folder));
         let no_data = GitData::default();
         let before = inventory.git_folders.get(&folder).unwrap_or(&no_data);
-        let mut change = GitChange::between(folder, before, &read_git_data(location.real()))?;
-        change.is_whole |= stamps.is_some_and(|(earlier, now)| !now.is_moved(&earlier));
-        Some(change)
+        let after = read_git_data(location.real());
+        // Where files have no time of birth, a folder can seem replaced when it is not.
+        if *before == after {
+            return None;
+        }
+        let is_replaced = stamps.is_some_and(|(earlier, now)| !now.is_moved(&earlier));
+        GitChange::between_or_whole(folder, before, &after, is_replaced)
     };
     folders.into_iter().filter_map(change_of).collect()
 }
