@@ -1,5 +1,6 @@
 //! Defines what one step of the history changes. These types are part of the stored format.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::call_id::CallId;
 use super::caution::Caution;
 use super::git_change::GitChange;
 use super::worktree_id::WorktreeId;
-use crate::tree::{Change, Delta, Digest, FileState, Role, stored_name};
+use crate::tree::{Change, Delta, Digest, FileState, Role, path_map, stored_name};
 
 /// What one call, apply, discard, undo or redo changes, in all worktrees at once.
 ///
@@ -83,6 +84,9 @@ pub struct Base {
     /// A file tool has written the file, so its content is looked over for cautions too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_written_by_tool: bool,
+    /// Each version that a file tool has written inside this package.
+    #[serde(with = "path_map", skip_serializing_if = "BTreeMap::is_empty")]
+    pub written_inside: BTreeMap<PathBuf, Vec<FileState>>,
 }
 
 impl Base {

@@ -28,7 +28,7 @@ mod writers;
 
 pub use calls::{
     free_bytes, hard_link_identity, is_temporary, make_private_folder, remove_if_temporary,
-    sync_file_systems,
+    sync_file_systems, temporary_name,
 };
 pub use config_file::{ConfigFile, ConfigFileError};
 pub use entry::{is_owned, may_write_in, opened};

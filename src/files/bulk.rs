@@ -43,10 +43,7 @@ fn digest(path: &Path, respelling: &Respelling) -> io::Result<Digest> {
         for entry in entries {
             let kind = entry.file_type()?;
             let has_content = kind.is_file() || kind.is_dir() || kind.is_symlink();
-            if has_content
-                && !is_package_cache(&entry.path())
-                && !is_note_of_installer(&entry.path())
-            {
+            if has_content && counts_in_bulk(&entry.path()) {
                 hasher.add(entry.file_name().as_encoded_bytes());
                 hasher.add("\0");
                 let inner = digest(&entry.path(), respelling)?;
@@ -65,6 +62,11 @@ fn digest(path: &Path, respelling: &Respelling) -> io::Result<Digest> {
         }
     }
     Ok(hasher.finish())
+}
+
+/// Whether a change at this path makes another bulk of the folder around it.
+pub fn counts_in_bulk(path: &Path) -> bool {
+    !is_package_cache(path) && !is_note_of_installer(path)
 }
 
 /// uv notes the times of a project's files when it installs that, and a stage has other times. So it

@@ -19,7 +19,7 @@ pub use below::{
     bytes_on_disk, entries_in, has_extension, is_older_than, is_package_cache, list_below, size_of,
     visit_below,
 };
-pub use bulk::Bulk;
+pub use bulk::{Bulk, counts_in_bulk};
 pub use digests::{FileDigests, digest};
 pub use fingerprint::Fingerprint;
 pub use node::{FolderAs, Node, is_behind_link, missing_folders};

@@ -20,6 +20,7 @@ mod landing;
 mod lists;
 mod log;
 mod own_changes;
+mod package_merge;
 mod plan;
 mod rebase;
 mod sources;

@@ -10,6 +10,7 @@ use super::files::{FilePlan, Found};
 use super::git::GitPlan;
 use super::landing::Landing;
 use super::lists;
+use super::package_merge;
 use super::rebase::Rebase;
 use super::sources::Sources;
 use super::stage_plan::{FoundInStage, StagePlan};
@@ -82,10 +83,12 @@ impl Plan {
             rebase.stage = found.start_rebase(&mut sources);
         }
 
-        for operation in &operations {
+        for operation in &mut operations {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
+            let staged = &mut operation.stage.files;
+            package_merge::fit_changes(staged, &rebase.stage, &sources, project.blobs());
             rebase.add(operation, purpose, &mut sources.contents);
         }
 

@@ -90,7 +90,7 @@ impl RebasedInStage {
         }
     }
 
-    fn is_staged(&self) -> bool {
+    pub fn is_staged(&self) -> bool {
         self.base.version != self.file.wanted
     }
 
@@ -133,6 +133,10 @@ impl RebasedInStage {
             base.role = after.role;
         }
         base.is_written_by_tool |= after.is_written_by_tool;
+        for (file, versions) in &after.written_inside {
+            let known = base.written_inside.entry(file.clone());
+            known.or_insert_with(|| versions.clone());
+        }
     }
 }
 

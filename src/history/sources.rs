@@ -37,6 +37,17 @@ impl<'a> Sources<'a> {
         node.add_to(&mut self.contents)
     }
 
+    /// Returns `None` unless the state is a bulk that is at hand or kept.
+    pub fn bulk(&self, state: &FileState) -> Option<Bulk> {
+        if !state.is_bulk() {
+            return None;
+        }
+        match self.node(state)? {
+            Node::Bulk(bulk) => Some(bulk),
+            _ => None,
+        }
+    }
+
     /// Returns `None` for a content that is no longer kept.
     pub fn node(&self, state: &FileState) -> Option<Node> {
         match state {

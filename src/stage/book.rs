@@ -141,8 +141,10 @@ impl Book {
 
     /// The files in this entry's package that are as a file tool has left them.
     pub fn edits_in_package(&self, path: &Path, entry: &Entry) -> Vec<PathBuf> {
-        let package = entry.staged.is_bulk().then(|| self.staged(path, entry));
-        let Some(Node::Bulk(package)) = package.flatten() else {
+        if entry.written_inside.is_empty() {
+            return Vec::new();
+        }
+        let Some(Node::Bulk(package)) = self.staged(path, entry) else {
             return Vec::new();
         };
         let respelling = self.respelling_for_project();

@@ -11,9 +11,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::StageError;
-use super::path_map;
 use crate::disk;
 use crate::files::Fingerprint;
+use crate::tree::path_map;
 use crate::workspace::Class;
 
 /// The paths of a snapshot or of a view, from the top.

@@ -36,7 +36,6 @@ mod index;
 mod installs;
 mod open;
 mod other_builds;
-mod path_map;
 mod project_state;
 mod record;
 mod review;

@@ -225,16 +225,11 @@ impl OpenStage {
 
     /// Makes ready for a program of the agent's that may build, and that may write to the view.
     pub fn begin_command(&self) -> Result<RunningInView, StageError> {
-        let is_idle = lock(&self.agent).unrecorded() != Unrecorded::Anywhere;
-        // What only the user can have changed is taken in first, so that undo leaves it.
-        let needs_look = is_idle && writers::may_user_have_written(&self.stage.state().book);
-        let looked = if needs_look { self.look() } else { Ok(()) };
+        let looked = self.take_in_users_changes();
         // On a full disk the command runs all the same, so it has to be counted first.
         let running = lock(&self.agent).begin_command();
         looked?;
-        if let Err(error) = self.with_view(|book, view| view.pin_bulks(book)) {
-            tracing::warn!(%error, "undo has no copy of the staged packages");
-        }
+        self.keep_packages();
         self.begin_program(Writer::Agent)?;
         Ok(running)
     }
@@ -294,19 +289,14 @@ impl OpenStage {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let mut paths = view::paths_from_top(changes, workspace);
-        let is_in_package = |path: &PathBuf| {
-            self.stage
-                .state()
-                .book
-                .record
-                .package_around(path)
-                .is_some()
-        };
-        if paths.iter().any(is_in_package) {
-            // As after a command, the package is kept as it is now, and compared at the end of the turn.
-            self.end_command(self.begin_command()?)?;
-            paths.retain(|path| !is_in_package(path));
+        let (in_packages, paths) = self
+            .stage
+            .state()
+            .book
+            .record
+            .part_by_package(view::paths_from_top(changes, workspace));
+        if !in_packages.is_empty() {
+            self.begin_write_in_package()?;
         }
         let mut agent = lock(&self.agent);
         let opens_bulk = self.stage.state().book.record.has_any_in_bulk(&paths);
@@ -314,6 +304,29 @@ impl OpenStage {
             Unrecorded::Nowhere => Ok(()),
             _ if opens_bulk => self.record(Scope::Everything, &mut agent),
             _ => self.record(Scope::SourcesAnd(&paths), &mut agent),
+        }
+    }
+
+    /// A staged package is recorded whole. So it is kept as it is now, and compared at the end of the turn.
+    fn begin_write_in_package(&self) -> Result<(), StageError> {
+        self.take_in_users_changes()?;
+        self.keep_packages();
+        lock(&self.agent).begin_write_in_ignored_folder();
+        Ok(())
+    }
+
+    /// What only the user can have changed is taken in before the agent writes, so that undo leaves it.
+    fn take_in_users_changes(&self) -> Result<(), StageError> {
+        let is_idle = lock(&self.agent).unrecorded() != Unrecorded::Anywhere;
+        if is_idle && writers::may_user_have_written(&self.stage.state().book) {
+            self.look()?;
+        }
+        Ok(())
+    }
+
+    fn keep_packages(&self) {
+        if let Err(error) = self.with_view(|book, view| view.pin_bulks(book)) {
+            tracing::warn!(%error, "undo has no copy of the staged packages");
         }
     }
 

@@ -7,10 +7,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::path_map;
 use crate::conversation::{Base, Caution};
 use crate::files::{Fingerprint, FolderAs};
-use crate::tree::{Digest, FileState, Role, stored_name};
+use crate::tree::{Digest, FileState, Role, path_map, stored_name};
 
 /// The record of one stage. All paths start at the top of the folder that is staged.
 #[derive(Default, Serialize, Deserialize)]
@@ -168,6 +167,7 @@ impl Entry {
             role: self.role,
             cautions: self.cautions.clone(),
             is_written_by_tool: self.is_written,
+            written_inside: self.written_inside.clone(),
         }
     }
 
@@ -246,6 +246,13 @@ impl Record {
             |entry: &Entry| entry.is_bulk() && matches!(entry.role, Role::Dependency { .. });
         let mut folders = path.ancestors().skip(1);
         folders.find(|folder| self.entries.get(*folder).is_some_and(is_package))
+    }
+
+    /// Returns those of these paths that lie in such a package, and the others.
+    pub fn part_by_package(&self, paths: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        paths
+            .into_iter()
+            .partition(|path| self.package_around(path).is_some())
     }
 
     /// The contents that have to stay if they are pinned.

@@ -170,10 +170,7 @@ fn set_staged_path(
         role: staged.base.role,
         cautions: staged.base.cautions.clone(),
         is_written: staged.base.is_written_by_tool,
-        written_inside: earlier
-            .as_ref()
-            .map(|entry| entry.written_inside.clone())
-            .unwrap_or_default(),
+        written_inside: staged.base.written_inside.clone(),
         is_ahead_of_view: in_view.is_none(),
         in_view: in_view.map(|entry| entry.in_view).unwrap_or_default(),
         reviewed: on_same_base.and_then(|entry| entry.reviewed.clone()),

@@ -85,6 +85,12 @@ impl AgentsPrograms {
         self.running.clone()
     }
 
+    pub fn begin_write_in_ignored_folder(&mut self) {
+        if self.unrecorded == Unrecorded::Nowhere {
+            self.unrecorded = Unrecorded::InIgnoredFolders;
+        }
+    }
+
     /// Returns what has changed since the last recording or look.
     pub fn record(
         &mut self,

@@ -3,12 +3,12 @@
 //! history.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::shelf::Shelf;
 use crate::disk;
-use crate::files::{Bulk, FileStamp, Node, entries_in, size_of};
+use crate::files::{Bulk, FileStamp, Node, Respelling, entries_in, size_of};
 use crate::tree::Digest;
 
 /// A younger bulk stays whatever its size, so that a large install can be undone too.
@@ -34,6 +34,20 @@ impl Bulks {
         }
         self.0
             .put_bulk(&bulk.digest, |kept| disk::link_tree(&bulk.path, kept))
+    }
+
+    /// Has `make` fill a path that is free, and keeps the bulk that it has made there.
+    pub fn make(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<Digest> {
+        disk::make_private_folder(self.0.folder())?;
+        let path = dunce::canonicalize(self.0.folder())?.join(disk::temporary_name());
+        let kept = make(&path).and_then(|()| {
+            let Bulk { digest, .. } = Bulk::read(&path, &Respelling::default())?;
+            self.0
+                .put_bulk(&digest, |kept| disk::link_tree(&path, kept))?;
+            Ok(digest)
+        });
+        let _ = disk::remove_tree(&path);
+        kept
     }
 
     pub fn sync(&self) -> io::Result<()> {

@@ -122,6 +122,11 @@ impl BlobStore {
         self.bulks.keep(bulk).map_err(not_copied)
     }
 
+    /// Has `make` fill a path that is free, and keeps what it has made there as a bulk.
+    pub fn make_bulk(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<Digest> {
+        self.bulks.make(make)
+    }
+
     /// Makes the bulks durable, and lets the oldest of them give way.
     pub fn sync_bulks(&self) -> Result<(), NotCovered> {
         self.bulks.trim(self.quota.load(Ordering::Relaxed));

@@ -10,6 +10,7 @@ mod delta;
 mod digest;
 mod file_state;
 mod merge;
+pub mod path_map;
 mod rebase;
 mod role;
 pub mod stored_name;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::choices::Choices;
 use super::file::{ByDefault, StagedFile, file_change};
+use super::packages::Ecosystem;
 use super::rows::{Row, Rows};
 use crate::conversation::{Caution, StageId};
 use crate::effect::{ChangeSet, FileChange, FileDiff};
@@ -146,23 +147,26 @@ impl StagedChanges {
         };
         let mut are_taken: Vec<bool> = self.files.iter().map(by_itself).collect();
         for (index, file) in self.files.iter().enumerate() {
-            if let (
-                ByDefault::WithManifest {
-                    ecosystem,
-                    has_edit,
-                },
-                None,
-            ) = (&file.by_default, choices.is_taken(file))
+            if let ByDefault::WithManifest {
+                ecosystem,
+                has_edit,
+            } = file.by_default
+                && choices.is_taken(file).is_none()
             {
-                let rows = self.files.iter().zip(&are_taken);
-                let manifests =
-                    rows.filter(|(other, _)| ecosystem.has_manifest_at(&other.shown.path));
-                let manifests = Vec::from_iter(manifests.map(|(_, is_taken)| *is_taken));
-                let is_wanted = manifests.contains(&true) || (*has_edit && manifests.is_empty());
+                let is_wanted = self
+                    .is_manifest_taken(ecosystem, &are_taken)
+                    .unwrap_or(has_edit);
                 are_taken[index] = is_wanted && file.cautions.is_empty();
             }
         }
         are_taken
+    }
+
+    /// Whether any changed manifest of this ecosystem is taken. Returns `None` if none has changed.
+    fn is_manifest_taken(&self, ecosystem: Ecosystem, are_taken: &[bool]) -> Option<bool> {
+        let rows = self.files.iter().zip(are_taken);
+        let manifests = rows.filter(|(file, _)| ecosystem.has_manifest_at(&file.shown.path));
+        manifests.map(|(_, is_taken)| *is_taken).max()
     }
 
     /// The files of which the user has left out all or a part.

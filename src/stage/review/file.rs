@@ -11,8 +11,7 @@ use crate::files::Node;
 use crate::stage::book::Book;
 use crate::text::diff::Counts;
 use crate::text::first_and_more;
-use crate::tree::show_relative;
-use crate::tree::{Digest, Hasher, Role};
+use crate::tree::{Digest, Hasher, Role, show_relative};
 use crate::workspace::Workspace;
 
 /// One row of a review: a file, a link, a folder, or all that has changed in a dependency folder.

@@ -102,8 +102,9 @@ impl ViewFiles {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let mut paths = paths_from_top(changes, workspace);
-        paths.retain(|path| book.record.package_around(path).is_none());
+        let (_, paths) = book
+            .record
+            .part_by_package(paths_from_top(changes, workspace));
         let opens_bulk = book.record.has_any_in_bulk(&paths);
         let mut observer = Observer::new(book, self, None);
         for file in changes.files() {

@@ -208,6 +208,9 @@ impl<'a> Observer<'a> {
         }
         let earlier = std::mem::replace(&mut entry.staged, state);
         self.record_for_undo(path, entry, earlier.clone(), node);
+        if earlier.is_bulk() && earlier != entry.base {
+            self.keep_as_merge_base(entry, node);
+        }
         entry
             .cautions
             .retain(|caution| !matches!(caution, Caution::MayLackSave | Caution::NamesCopy));
@@ -247,6 +250,22 @@ impl<'a> Observer<'a> {
             // A job has changed a bulk again. An undo that goes further back does not need the step between.
             None if change.before.is_bulk() => recording.delta.push(change),
             None => recording.warn_of_lost_copy(&change),
+        }
+    }
+
+    /// The user may change a staged package after the agent has, and undo then needs the agent's version
+    /// to tell the two changes apart. Without it, undo names the package and leaves it.
+    fn keep_as_merge_base(&mut self, entry: &Entry, node: &Node) {
+        if let (Some((_, blobs)), Node::Bulk(bulk), Role::Dependency { .. }) =
+            (&self.for_undo, node, entry.role)
+            && self
+                .book
+                .pins
+                .keep_bulk(bulk, &self.view.for_project)
+                .is_ok()
+            && let Some(Node::Bulk(pinned)) = self.book.pins.node(&entry.staged)
+        {
+            let _ = blobs.put_bulk(&pinned);
         }
     }
 

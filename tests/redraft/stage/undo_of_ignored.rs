@@ -249,7 +249,54 @@ fn an_edited_package_is_named_and_taken_for_as_long_as_it_has_the_edit() {
             let said = world.step(step);
             assert_eq!(is_named(), has_edit, "{said}");
         }
+        for step in ["discard", "apply"] {
+            world.stage(&[step]);
+            world.step("undo");
+            assert!(is_named(), "after {step}");
+        }
         world.stage(&["apply"]);
         assert_eq!(world.text(file), "patched\n");
+    }
+}
+
+#[test]
+fn an_edit_of_a_package_goes_back_beside_what_the_user_has_installed_since() {
+    for world in each_view() {
+        world.sh("echo node_modules >> .gitignore");
+        let file = "node_modules/new/lib/index.js";
+        world.staged([install("new 1"), shell("echo 1 > package.json")]);
+        world.staged_again([read(file), edit(file, "1", "patched")]);
+        world.in_stage(&format!("{INSTALL} install mine 5"));
+        let both = "cat node_modules/*/lib/index.js";
+        for (step, expected) in [
+            ("undo", "5\n1\n"),
+            ("redo", "5\npatched\n"),
+            ("undo", "5\n1\n"),
+        ] {
+            let said = world.step(step);
+            assert!(!said.contains("Left"), "{said}");
+            assert_eq!(world.in_stage(both), expected);
+        }
+        world.stage(&["apply"]);
+        assert_eq!(world.sh(both), "5\n1\n");
+    }
+}
+
+#[test]
+fn a_package_stays_whole_if_the_user_has_changed_the_same_line_as_the_agent() {
+    for world in each_view() {
+        with_packages(&world);
+        let file = "node_modules/new/lib/index.js";
+        world.staged([install("new 1")]);
+        world.staged_again([
+            read(file),
+            edit(file, "1", "patched"),
+            write("node_modules/new/added.js", "added\n"),
+        ]);
+        world.in_stage(&format!("echo mine > {file}"));
+        let run = world.redraft(&["undo"]);
+        assert_has(run.stdout + &run.stderr, "it has changed since");
+        let left = world.in_stage(&format!("cat {file} node_modules/new/added.js"));
+        assert_eq!(left, "mine\nadded\n");
     }
 }

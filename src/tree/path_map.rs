@@ -5,7 +5,7 @@ use std::path::{Component, PathBuf};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::tree::StoredName;
+use super::stored_name::StoredName;
 
 pub fn serialize<'a, T: Serialize + 'a, S: Serializer>(
     map: impl IntoIterator<Item = (&'a PathBuf, &'a T)>,
