@@ -1,8 +1,10 @@
 // Node's test runner counts a file as passed if `process.exit(0)` ends it in the middle of its tests.
 // A check loads this module into each Node process, so that such a file says so.
 
-const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
+
+// A test may leave this folder, or remove the one that it has gone to.
+const startFolder = process.cwd();
 
 // A program that a test starts inherits the runner's variable, and has to print only its own output.
 const isTestFile = "NODE_TEST_CONTEXT" in process.env && !("REDRAFT_IN_TEST_FILE" in process.env);
@@ -45,7 +47,15 @@ function watchReports() {
 function isCalledByTests() {
   const frames = (new Error().stack ?? "").split("\n").slice(1);
   const caller = frames.find((frame) => !frame.includes(__filename) && !frame.includes("node:"));
-  const helpers = ["test", "tests"].map((folder) => join(process.cwd(), folder, "/"));
-  const names = [process.argv[1], ...helpers].flatMap((path) => [path, pathToFileURL(path).href]);
-  return names.some((name) => caller?.includes(name));
+  if (spellings(process.argv[1]).some((file) => caller?.includes(file))) {
+    return true;
+  }
+  // Helpers lie in a folder of tests, and the project itself may lie in one too.
+  const inProject = spellings(startFolder).reduce((frame, folder) => frame.replace(folder, ""), caller ?? "");
+  return /[\\/](tests?|__tests__)[\\/](?!fixtures)/.test(inProject);
+}
+
+// A stack names a CommonJS file by its path, and a module by its URL.
+function spellings(/** @type {string} */ path) {
+  return [pathToFileURL(path).href, path];
 }

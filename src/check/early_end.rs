@@ -9,29 +9,61 @@ use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
 use super::report::CheckRun;
 
-/// How many runners have printed their first line and not their last. A test that starts a runner of its
-/// own kind can cause that too, so only a rise in this number is a failure.
+/// A runner that has printed its first line.
+struct Begun<'a> {
+    last: &'a Pattern,
+    announced_tests: Option<usize>,
+}
+
+/// How many runners have printed their first line and not their last. With any, a run has not passed.
+/// It has failed only if there are more than without the change.
 pub fn unfinished_runners(run: &CheckRun) -> usize {
+    let has_quiet_runner = lines_with(&KNOWLEDGE.closing_line, run) > 0;
     let mut endings = Vec::from_iter(&KNOWLEDGE.endings);
-    endings.retain(|ending| ending.sign.as_ref().is_none_or(|sign| shows(run, sign)));
-    let mut awaited: Vec<&Pattern> = Vec::new();
+    if has_quiet_runner {
+        endings.retain(|ending| ending.sign.as_ref().is_none_or(|sign| shows(run, sign)));
+    }
+    let mut awaited: Vec<Begun<'_>> = Vec::new();
     let mut cut_short = 0;
     for line in run.output.lines() {
         // What has begun inside a runner that ends was only the output of its tests.
-        if let Some(ended) = awaited.iter().rposition(|last| last.regex().is_match(line)) {
+        if let Some(ended) = runner_ended_by(line, &awaited) {
             awaited.truncate(ended);
         }
-        if let Some(begun) = endings
+        if let Some(ending) = endings
             .iter()
             .find(|ending| ending.first.regex().is_match(line))
         {
-            match &begun.last {
-                Some(last) => awaited.push(last),
+            match &ending.last {
+                Some(last) => awaited.push(Begun {
+                    last,
+                    announced_tests: tests_in(line, &ending.first),
+                }),
                 None => cut_short += 1,
             }
         }
     }
     awaited.len() + cut_short
+}
+
+/// A test may start a runner of its own kind, and the number of tests then tells whose last line this is.
+fn runner_ended_by(line: &str, awaited: &[Begun<'_>]) -> Option<usize> {
+    let may_end = |begun: &Begun<'_>| begun.last.regex().is_match(line);
+    let has_same_tests = |begun: &Begun<'_>| begun.announced_tests == tests_in(line, begun.last);
+    let exact = awaited
+        .iter()
+        .rposition(|begun| may_end(begun) && has_same_tests(begun));
+    exact.or_else(|| awaited.iter().rposition(may_end))
+}
+
+/// The sum of the numbers that the pattern's groups find in the line, if they find any.
+fn tests_in(line: &str, pattern: &Pattern) -> Option<usize> {
+    let groups = pattern.regex().captures(line)?;
+    let numbers = groups
+        .iter()
+        .skip(1)
+        .filter_map(|group| group?.as_str().parse().ok());
+    numbers.reduce(usize::saturating_add)
 }
 
 /// Whether even a result that passes has to be compared with a run without the change.
@@ -126,6 +158,17 @@ mod tests {
                 true,
             ),
             (".\nrunning 3 tests\n2 passed in 1s", 0, false),
+            ("\nrunning 2 tests", 1, true),
+            (
+                "running 3 tests\nrunning 1 test\ntest result: ok. 2 passed; 0 failed; 1 ignored",
+                0,
+                false,
+            ),
+            (
+                "= test session starts =\na.py = test session starts =\n= 2 passed in 1s =",
+                1,
+                true,
+            ),
             ("All checks passed!", 0, false),
         ] {
             let run = CheckRun::example(0, output);

@@ -101,7 +101,8 @@ pub struct OutputFormat {
 pub struct FirstAndLastLine {
     pub first: Pattern,
     pub last: Option<Pattern>,
-    /// The first line counts only if the command or its output has this too.
+    /// Where another runner has ended, its tests may have printed the first line. That then counts only
+    /// if the command or its output has this too.
     pub sign: Option<Pattern>,
 }
 

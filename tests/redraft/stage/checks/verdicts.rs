@@ -215,6 +215,13 @@ fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
             ),
             "passed",
         ),
+        (
+            new_test(
+                "test('a', () => { const fs = require('fs'), own = fs.mkdtempSync(process.cwd() + '/own'); \
+                process.chdir(own); fs.rmdirSync(own) })",
+            ),
+            "passed",
+        ),
         (edit("app.js", "'a', 'b'", "'c'"), "passed"),
         (write("script.test.js", "process.exit(0)"), "passed"),
     ];
