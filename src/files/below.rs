@@ -15,6 +15,8 @@ const NODE_CACHES: [&str; 6] = [
     ".pnpm-workspace-state.json",
     ".pnpm-workspace-state-v1.json",
 ];
+/// What lies directly in one of these is a package.
+const PACKAGE_FOLDERS: [&str; 5] = ["site-packages", "node_modules", ".pnpm", "Pods", "gems"];
 
 /// The entries of a folder. One that cannot be listed has none.
 pub fn entries_in(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
@@ -55,6 +57,19 @@ pub fn list_below(folder: &Path, limit: usize) -> Option<Vec<(PathBuf, FileStamp
         }
     }
     Some(listed)
+}
+
+/// Whether this is one installed package. npm keeps the packages of one maker in a folder whose name starts with `@`.
+pub fn is_package(path: &Path) -> bool {
+    let name = |path: &Path| {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let holds_packages =
+        |name: String| name.starts_with('@') || PACKAGE_FOLDERS.contains(&name.as_str());
+    path.parent().map(name).is_some_and(holds_packages) && !holds_packages(name(path))
 }
 
 /// Whether merely using a package writes this path. It is no part of a bulk's digest, or an

@@ -16,8 +16,8 @@ mod spelling;
 mod stamp;
 
 pub use below::{
-    bytes_on_disk, entries_in, has_extension, is_older_than, is_package_cache, list_below, size_of,
-    visit_below,
+    bytes_on_disk, entries_in, has_extension, is_older_than, is_package, is_package_cache,
+    list_below, size_of, visit_below,
 };
 pub use bulk::{Bulk, counts_in_bulk};
 pub use digests::{FileDigests, digest};

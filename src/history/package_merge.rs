@@ -1,4 +1,4 @@
-//! Takes back a change to a staged package that the user has changed since, file by file.
+//! Takes back a change to staged packages that the user has changed since, file by file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use super::rebase::RebasedInStage;
 use super::sources::Sources;
 use crate::disk;
-use crate::files::{FolderAs, Node, Respelling, counts_in_bulk, entries_in};
+use crate::files::{FolderAs, Node, Respelling, counts_in_bulk, entries_in, is_package};
 use crate::store::BlobStore;
-use crate::tree::{Delta, FileState};
+use crate::tree::{Change, Delta, FileState};
 
-/// A rebase knows a package only by its digest. So each change of one that the stage no longer has as
-/// the change expects is rewritten here, to lead from what the stage has to the merged package. A change
-/// that cannot be merged stays, and the rebase finds its conflict.
-pub fn fit_changes(
+/// A rebase knows a bulk only by its digest. So each change of one that the stage no longer has as the
+/// change expects is rewritten here, to lead from what the stage has to the merged bulk. A change that
+/// cannot be merged stays, and the rebase finds its conflict.
+pub fn merge_with_stage(
     changes: &mut Delta,
     stage: &BTreeMap<PathBuf, RebasedInStage>,
     sources: &Sources<'_>,
@@ -24,11 +24,12 @@ pub fn fit_changes(
         let Some(staged) = stage.get(&change.path).filter(|staged| staged.is_staged()) else {
             continue;
         };
+        // This is what the path holds after the operations so far.
         let present = &staged.file.wanted;
         if *present == change.before || *present == change.after {
             continue;
         }
-        if let Some(merged) = merged(&change.before, present, &change.after, sources, blobs) {
+        if let Some(merged) = merged(change, present, sources, blobs) {
             change.before = present.clone();
             change.after = merged;
         }
@@ -36,42 +37,81 @@ pub fn fit_changes(
 }
 
 fn merged(
-    base: &FileState,
+    change: &Change,
     present: &FileState,
-    wanted: &FileState,
     sources: &Sources<'_>,
     blobs: &BlobStore,
 ) -> Option<FileState> {
-    let [base, present, wanted] = [base, present, wanted].map(|state| sources.bulk(state));
-    let (base, present, wanted) = (base?, present?, wanted?);
-    if !is_folder(&present.path) {
+    let before = sources.bulk(&change.before)?.path;
+    let after = sources.bulk(&change.after)?.path;
+    let present = sources.bulk(present)?.path;
+    if !is_folder(&present) {
         return None;
     }
     let merged = blobs.make_bulk(|copy| {
-        disk::copy_tree(&present.path, copy, &Respelling::default())?;
-        merge_into(copy, &base.path, &wanted.path)
+        disk::copy_tree(&present, copy, &Respelling::default())?;
+        let place = Place {
+            path: change.path.clone(),
+            before,
+            after,
+            copy: copy.into(),
+        };
+        place.merge(false)
     });
-    merged.ok().map(FileState::Bulk)
+    merged
+        .inspect_err(|error| tracing::info!(%error, "a staged package was not merged"))
+        .ok()
+        .map(FileState::Bulk)
 }
 
-/// Makes at `target` the change from `base` to `wanted`.
-fn merge_into(target: &Path, base: &Path, wanted: &Path) -> io::Result<()> {
-    if [target, base, wanted].into_iter().all(is_folder) {
-        let entries = entries_in(base).chain(entries_in(wanted));
-        let entries = entries.filter(|entry| counts_in_bulk(&entry.path()));
-        for name in BTreeSet::from_iter(entries.map(|entry| entry.file_name())) {
-            merge_into(&target.join(&name), &base.join(&name), &wanted.join(&name))?;
+/// One path of the project, and where it lies in the two ends of a change and in the copy that gets it.
+struct Place {
+    path: PathBuf,
+    before: PathBuf,
+    after: PathBuf,
+    copy: PathBuf,
+}
+
+impl Place {
+    /// In a package that the change alters, the user may only have added files. Anything else may be
+    /// another version, and a mix of two would be neither.
+    fn merge(&self, mut is_in_altered_package: bool) -> io::Result<()> {
+        if !is_in_altered_package && is_package(&self.path) {
+            if read(&self.before)? == read(&self.after)? {
+                return Ok(());
+            }
+            is_in_altered_package = true;
         }
-        return Ok(());
+        if is_folder(&self.before) && is_folder(&self.after) && is_folder(&self.copy) {
+            for inside in self.places_inside() {
+                inside.merge(is_in_altered_package)?;
+            }
+            return Ok(());
+        }
+        let (before, present) = (read(&self.before)?, read(&self.copy)?);
+        let conflict = || io::Error::other(format!("{} has changed", self.path.display()));
+        if is_in_altered_package && present != before {
+            return Err(conflict());
+        }
+        let merged = Node::merge(&before, &present, &read(&self.after)?).ok_or_else(conflict)?;
+        if merged != present {
+            disk::remove_tree(&self.copy)?;
+            disk::put(&self.copy, &merged)?;
+        }
+        Ok(())
     }
-    let present = read(target)?;
-    let merged = Node::merge(&read(base)?, &present, &read(wanted)?)
-        .ok_or_else(|| io::Error::other("both sides have changed a file"))?;
-    if merged != present {
-        disk::remove_tree(target)?;
-        disk::put(target, &merged)?;
+
+    fn places_inside(&self) -> Vec<Self> {
+        let entries = entries_in(&self.before).chain(entries_in(&self.after));
+        let entries = entries.filter(|entry| counts_in_bulk(&entry.path()));
+        let names = BTreeSet::from_iter(entries.map(|entry| entry.file_name()));
+        Vec::from_iter(names.iter().map(|name| Self {
+            path: self.path.join(name),
+            before: self.before.join(name),
+            after: self.after.join(name),
+            copy: self.copy.join(name),
+        }))
     }
-    Ok(())
 }
 
 fn read(path: &Path) -> io::Result<Node> {

@@ -88,7 +88,7 @@ impl Plan {
                 return Err(PlanError::Stopped);
             }
             let staged = &mut operation.stage.files;
-            package_merge::fit_changes(staged, &rebase.stage, &sources, project.blobs());
+            package_merge::merge_with_stage(staged, &rebase.stage, &sources, project.blobs());
             rebase.add(operation, purpose, &mut sources.contents);
         }
 

@@ -17,7 +17,7 @@ use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
 use crate::recording::Recording;
 use crate::tree::Change;
-use crate::workspace::{GitVersions, View, Workspace};
+use crate::workspace::{Class, Classifier, GitVersions, View, Workspace};
 use crate::{disk, lock};
 
 /// With this much room left under the quota, a look at the disk's free bytes saves a count.
@@ -289,12 +289,17 @@ impl OpenStage {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let (in_packages, paths) = self
+        let mut paths = view::paths_from_top(changes, workspace);
+        // What a command of this turn has installed has to be known as packages first.
+        if has_any_in_dependencies(&paths, &workspace.extent().top) {
+            self.collect_changes()?;
+        }
+        let in_packages = self
             .stage
             .state()
             .book
             .record
-            .part_by_package(view::paths_from_top(changes, workspace));
+            .take_those_in_packages(&mut paths);
         if !in_packages.is_empty() {
             self.begin_write_in_package()?;
         }
@@ -397,6 +402,14 @@ impl OpenStage {
         self.stage
             .change(|book, view| step(book, view.as_mut().ok_or(StageError::Ended)?))
     }
+}
+
+fn has_any_in_dependencies(paths: &[PathBuf], top: &Path) -> bool {
+    let mut classifier = Classifier::new(top);
+    let mut classes = paths
+        .iter()
+        .map(|path| classifier.classify(&top.join(path), false).class);
+    classes.any(|class| class == Class::Dependencies)
 }
 
 fn recover(view: &View, journal: &Path) -> Vec<String> {

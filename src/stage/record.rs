@@ -248,11 +248,9 @@ impl Record {
         folders.find(|folder| self.entries.get(*folder).is_some_and(is_package))
     }
 
-    /// Returns those of these paths that lie in such a package, and the others.
-    pub fn part_by_package(&self, paths: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        paths
-            .into_iter()
-            .partition(|path| self.package_around(path).is_some())
+    /// Takes the paths that lie in such a package out of the list, and returns them.
+    pub fn take_those_in_packages(&self, paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+        Vec::from_iter(paths.extract_if(.., |path| self.package_around(path).is_some()))
     }
 
     /// The contents that have to stay if they are pinned.

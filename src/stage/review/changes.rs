@@ -166,7 +166,9 @@ impl StagedChanges {
     fn is_manifest_taken(&self, ecosystem: Ecosystem, are_taken: &[bool]) -> Option<bool> {
         let rows = self.files.iter().zip(are_taken);
         let manifests = rows.filter(|(file, _)| ecosystem.has_manifest_at(&file.shown.path));
-        manifests.map(|(_, is_taken)| *is_taken).max()
+        manifests
+            .map(|(_, is_taken)| *is_taken)
+            .reduce(|a, b| a || b)
     }
 
     /// The files of which the user has left out all or a part.

@@ -11,7 +11,7 @@ use crate::files::Node;
 use crate::stage::book::Book;
 use crate::text::diff::Counts;
 use crate::text::first_and_more;
-use crate::tree::{Digest, Hasher, Role, show_relative};
+use crate::tree::{Digest, FileState, Hasher, Role, show_relative};
 use crate::workspace::Workspace;
 
 /// One row of a review: a file, a link, a folder, or all that has changed in a dependency folder.
@@ -111,7 +111,10 @@ impl StagedFile {
         let is_dependency = matches!(paths.first()?.entry.role, Role::Dependency { .. });
         let (mut label, diff) = packages::describe(location.real(), &parts, is_dependency);
         // What the stage has added would be a broken install by itself.
-        let is_only_a_part = !location.real().exists() && paths[0].path != folder;
+        let of_folder = book.record.entries.get(folder);
+        let is_made_by_stage = of_folder.is_some_and(|entry| entry.base == FileState::Absent);
+        let is_only_a_part =
+            !location.real().exists() && paths[0].path != folder && !is_made_by_stage;
         if is_only_a_part {
             label += "; you have deleted the rest of the folder";
         }

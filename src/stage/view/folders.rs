@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use super::files::ViewFiles;
 use super::observer::Observer;
 use crate::disk;
-use crate::files::{FileStamp, Fingerprint, FolderAs, entries_in, is_package_cache, visit_below};
+use crate::files::{
+    FileStamp, Fingerprint, FolderAs, entries_in, is_package, is_package_cache, visit_below,
+};
 use crate::stage::error::StageError;
 use crate::stage::record::Record;
 use crate::stage::scan::{Found, Scan};
@@ -19,8 +21,6 @@ use crate::workspace::Class;
 
 /// An ignored folder with more changed files is one row, as dependencies are.
 const MAX_LISTED_BY_FILE: usize = 100;
-/// What lies directly in one of these is a package.
-const PACKAGE_FOLDERS: [&str; 5] = ["site-packages", "node_modules", ".pnpm", "Pods", "gems"];
 
 pub fn observe(observer: &mut Observer<'_>, scan: &Scan) -> Result<(), StageError> {
     let is_wanted = |found: &Found| {
@@ -244,17 +244,4 @@ impl Search<'_> {
 fn names_in(folder: &Path) -> BTreeSet<OsString> {
     let entries = entries_in(folder);
     entries.map(|entry| entry.file_name()).collect()
-}
-
-/// npm keeps the packages of one maker in a folder whose name starts with `@`.
-fn is_package(path: &Path) -> bool {
-    let name = |path: &Path| {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let holds_packages =
-        |name: String| name.starts_with('@') || PACKAGE_FOLDERS.contains(&name.as_str());
-    path.parent().map(name).is_some_and(holds_packages) && !holds_packages(name(path))
 }

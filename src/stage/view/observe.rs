@@ -102,9 +102,8 @@ impl ViewFiles {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let (_, paths) = book
-            .record
-            .part_by_package(paths_from_top(changes, workspace));
+        let mut paths = paths_from_top(changes, workspace);
+        book.record.take_those_in_packages(&mut paths);
         let opens_bulk = book.record.has_any_in_bulk(&paths);
         let mut observer = Observer::new(book, self, None);
         for file in changes.files() {

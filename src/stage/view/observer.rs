@@ -256,16 +256,18 @@ impl<'a> Observer<'a> {
     /// The user may change a staged package after the agent has, and undo then needs the agent's version
     /// to tell the two changes apart. Without it, undo names the package and leaves it.
     fn keep_as_merge_base(&mut self, entry: &Entry, node: &Node) {
-        if let (Some((_, blobs)), Node::Bulk(bulk), Role::Dependency { .. }) =
+        let (Some((_, blobs)), Node::Bulk(bulk), Role::Dependency { .. }) =
             (&self.for_undo, node, entry.role)
-            && self
-                .book
-                .pins
-                .keep_bulk(bulk, &self.view.for_project)
-                .is_ok()
-            && let Some(Node::Bulk(pinned)) = self.book.pins.node(&entry.staged)
+        else {
+            return;
+        };
+        if let Err(error) = self.book.pins.keep_bulk(bulk, &self.view.for_project) {
+            tracing::warn!(%error, "a staged package was not copied");
+        }
+        if let Some(Node::Bulk(pinned)) = self.book.pins.node(&entry.staged)
+            && let Err(why) = blobs.put_bulk(&pinned)
         {
-            let _ = blobs.put_bulk(&pinned);
+            tracing::warn!(?why, "the history has no copy of a staged package");
         }
     }
 

@@ -300,3 +300,38 @@ fn a_package_stays_whole_if_the_user_has_changed_the_same_line_as_the_agent() {
         assert_eq!(left, "mine\nadded\n");
     }
 }
+
+#[test]
+fn undo_mixes_no_edit_into_a_version_that_the_user_has_installed_since() {
+    for world in each_view() {
+        with_packages(&world);
+        let file = "node_modules/new/lib/index.js";
+        world.staged([install("new 1")]);
+        world.staged_again([read(file), edit(file, "1", "2")]);
+        world.in_stage(&format!("{INSTALL} install new 2"));
+        let run = world.redraft(&["undo"]);
+        assert_has(run.stdout + &run.stderr, "it has changed since");
+        assert_eq!(world.in_stage(&format!("cat {file}")), "2\n");
+    }
+}
+
+#[test]
+fn a_new_folder_of_packages_comes_whole_if_the_same_turn_has_written_in_it() {
+    let file = "node_modules/new/lib/added.js";
+    let installs = || shell(&format!("{INSTALL} install other 1; echo 1 > package.json"));
+    for writes_first in [false, true] {
+        for world in each_view() {
+            world.sh("echo node_modules >> .gitignore");
+            let mut steps = [installs(), write(file, "added\n")];
+            if writes_first {
+                steps.reverse();
+            }
+            world.staged(steps);
+            let said = world.stage(&["apply"]);
+            assert!(!said.contains("Still staged"), "{said}");
+            assert_eq!(world.sh("cat node_modules/*/lib/*"), "added\n1\n");
+            world.step("undo");
+            assert!(!world.project.join("node_modules").exists());
+        }
+    }
+}
