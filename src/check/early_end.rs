@@ -169,6 +169,7 @@ mod tests {
                 1,
                 true,
             ),
+            ("= test session starts =\na.py .\n1 passed in 1s", 1, true),
             ("All checks passed!", 0, false),
         ] {
             let run = CheckRun::example(0, output);
