@@ -3,14 +3,13 @@
 
 const { pathToFileURL } = require("node:url");
 
-// A test may leave this folder, or remove the one that it has gone to.
-const startFolder = process.cwd();
-
 // A program that a test starts inherits the runner's variable, and has to print only its own output.
 const isTestFile = "NODE_TEST_CONTEXT" in process.env && !("REDRAFT_IN_TEST_FILE" in process.env);
 
 if (isTestFile && !process.execArgv.includes("--test-force-exit")) {
   process.env.REDRAFT_IN_TEST_FILE = "1";
+  // A test may leave this folder, or remove the one that it has gone to.
+  const startFolder = process.cwd();
   const haveAllReported = watchReports();
   let hasRunOut = false;
   process.on("beforeExit", () => {
@@ -19,7 +18,7 @@ if (isTestFile && !process.execArgv.includes("--test-force-exit")) {
   process.on("exit", (/** @type {number} */ code) => {
     // The runner listens too once the file has defined a test. Any other file may well end with an exit.
     const hasTests = process.listenerCount("beforeExit") > 1;
-    const endsItself = haveAllReported() && isCalledByTests();
+    const endsItself = haveAllReported() && isCalledByTests(startFolder);
     if (code === 0 && hasTests && !hasRunOut && !endsItself) {
       process.stderr.write(`\nprocess.exit(0) has cut short ${process.argv[1]}\n`);
     }
@@ -44,7 +43,7 @@ function watchReports() {
 
 // Some files end themselves after their last test, since a connection or a timer would keep them alive.
 // Tests that such a file has yet to define are skipped by its own choice.
-function isCalledByTests() {
+function isCalledByTests(/** @type {string} */ startFolder) {
   const frames = (new Error().stack ?? "").split("\n").slice(1);
   const caller = frames.find((frame) => !frame.includes(__filename) && !frame.includes("node:"));
   if (spellings(process.argv[1]).some((file) => caller?.includes(file))) {

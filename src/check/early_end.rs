@@ -18,9 +18,9 @@ struct Begun<'a> {
 /// How many runners have printed their first line and not their last. With any, a run has not passed.
 /// It has failed only if there are more than without the change.
 pub fn unfinished_runners(run: &CheckRun) -> usize {
-    let has_quiet_runner = lines_with(&KNOWLEDGE.closing_line, run) > 0;
+    let has_other_runner = lines_with(&KNOWLEDGE.closing_line, run) > 0;
     let mut endings = Vec::from_iter(&KNOWLEDGE.endings);
-    if has_quiet_runner {
+    if has_other_runner {
         endings.retain(|ending| ending.sign.as_ref().is_none_or(|sign| shows(run, sign)));
     }
     let mut awaited: Vec<Begun<'_>> = Vec::new();

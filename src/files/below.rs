@@ -59,7 +59,8 @@ pub fn list_below(folder: &Path, limit: usize) -> Option<Vec<(PathBuf, FileStamp
     Some(listed)
 }
 
-/// Whether this is one installed package. npm keeps the packages of one maker in a folder whose name starts with `@`.
+/// Whether this is one installed package. npm keeps the packages of one maker in a folder whose name
+/// starts with `@`.
 pub fn is_package(path: &Path) -> bool {
     let name = |path: &Path| {
         path.file_name()

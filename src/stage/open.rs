@@ -289,27 +289,28 @@ impl OpenStage {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let mut paths = view::paths_from_top(changes, workspace);
-        // What a command of this turn has installed has to be known as packages first.
-        if has_any_in_dependencies(&paths, &workspace.extent().top) {
+        let paths = view::paths_from_top(changes, workspace);
+        // What a command of this turn has installed has to be known as packages first. One that is known
+        // is not recorded again, since each recording keeps a copy of it.
+        let unknown = self.outside_of_packages(&paths);
+        if has_any_in_dependencies(&unknown, &workspace.extent().top) {
             self.collect_changes()?;
         }
-        let in_packages = self
-            .stage
-            .state()
-            .book
-            .record
-            .take_those_in_packages(&mut paths);
-        if !in_packages.is_empty() {
+        let others = self.outside_of_packages(&paths);
+        if others.len() < paths.len() {
             self.begin_write_in_package()?;
         }
         let mut agent = lock(&self.agent);
-        let opens_bulk = self.stage.state().book.record.has_any_in_bulk(&paths);
+        let opens_bulk = self.stage.state().book.record.has_any_in_bulk(&others);
         match agent.unrecorded() {
             Unrecorded::Nowhere => Ok(()),
             _ if opens_bulk => self.record(Scope::Everything, &mut agent),
-            _ => self.record(Scope::SourcesAnd(&paths), &mut agent),
+            _ => self.record(Scope::SourcesAnd(&others), &mut agent),
         }
+    }
+
+    fn outside_of_packages(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        self.stage.state().book.record.outside_of_packages(paths)
     }
 
     /// A staged package is recorded whole. So it is kept as it is now, and compared at the end of the turn.

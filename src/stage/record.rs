@@ -248,9 +248,12 @@ impl Record {
         folders.find(|folder| self.entries.get(*folder).is_some_and(is_package))
     }
 
-    /// Takes the paths that lie in such a package out of the list, and returns them.
-    pub fn take_those_in_packages(&self, paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-        Vec::from_iter(paths.extract_if(.., |path| self.package_around(path).is_some()))
+    /// Those of these paths that lie in no such package.
+    pub fn outside_of_packages(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let outside = paths
+            .iter()
+            .filter(|path| self.package_around(path).is_none());
+        outside.cloned().collect()
     }
 
     /// The contents that have to stay if they are pinned.

@@ -110,9 +110,9 @@ impl StagedFile {
             .collect::<Option<_>>()?;
         let is_dependency = matches!(paths.first()?.entry.role, Role::Dependency { .. });
         let (mut label, diff) = packages::describe(location.real(), &parts, is_dependency);
-        // What the stage has added would be a broken install by itself.
         let of_folder = book.record.entries.get(folder);
         let is_made_by_stage = of_folder.is_some_and(|entry| entry.base == FileState::Absent);
+        // What the stage has added would be a broken install by itself.
         let is_only_a_part =
             !location.real().exists() && paths[0].path != folder && !is_made_by_stage;
         if is_only_a_part {

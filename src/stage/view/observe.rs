@@ -102,8 +102,9 @@ impl ViewFiles {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let mut paths = paths_from_top(changes, workspace);
-        book.record.take_those_in_packages(&mut paths);
+        let paths = book
+            .record
+            .outside_of_packages(&paths_from_top(changes, workspace));
         let opens_bulk = book.record.has_any_in_bulk(&paths);
         let mut observer = Observer::new(book, self, None);
         for file in changes.files() {

@@ -335,3 +335,17 @@ fn a_new_folder_of_packages_comes_whole_if_the_same_turn_has_written_in_it() {
         }
     }
 }
+
+#[test]
+fn many_edits_of_a_package_in_one_turn_keep_no_copy_for_each() {
+    for world in each_view() {
+        with_packages(&world);
+        let edits = (0..5).map(|n| write(&format!("node_modules/new/{n}.js"), "added\n"));
+        world.staged(Vec::from_iter([install("new 1")].into_iter().chain(edits)));
+        let copies = world.sh(&format!(
+            "find '{}' -path '*/bulks/*' -name package.json",
+            world.home.display()
+        ));
+        assert_eq!(copies.lines().count(), 2, "{copies}");
+    }
+}
