@@ -47,11 +47,14 @@ pub async fn show(
     if !files.is_empty() {
         frontend.emit(Event::Changes { title, files });
     } else {
+        // Packages and build output may have changed, and have no diff.
         frontend.notify(match extent {
             Extent::LastTurn => {
-                "The last step has changed no file. /diff all shows the session's changes."
+                "The last step has changed no source file. /diff all shows the session's changes."
             }
-            Extent::Session => "No file has been changed. /diff git shows git's working tree.",
+            Extent::Session => {
+                "No source file has been changed. /diff git shows git's working tree."
+            }
             Extent::WorkingTree => "Git's working tree has no changes.",
         });
     }

@@ -194,6 +194,20 @@ fn the_summary_of_a_turn_names_the_ignored_file_and_the_folder_of_packages() {
 }
 
 #[test]
+fn diff_does_not_say_of_an_install_that_it_has_changed_no_file() {
+    let Some(world) = each_kind_for_commands().next() else {
+        return;
+    };
+    with_packages(&world);
+    world.server.script([install("new 1")]);
+    let mut terminal = world.terminal(&["--mode", "stage", "go"], size(160, 50));
+    terminal.see("[ ] node_modules");
+    terminal.answer("n");
+    terminal.see_no("Approve?");
+    terminal.command("/diff", "The last step has changed no source file");
+}
+
+#[test]
 fn an_install_goes_back_after_a_later_turn_has_edited_its_packages() {
     for world in each_view() {
         with_packages(&world);
