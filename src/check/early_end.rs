@@ -8,6 +8,7 @@ use std::path::Path;
 use super::knowledge::{KNOWLEDGE, Pattern};
 use super::parts::Parts;
 use super::report::CheckRun;
+use crate::text::output::is_gap;
 
 /// A runner that has printed its first line.
 struct Begun<'a> {
@@ -26,6 +27,10 @@ pub fn unfinished_runners(run: &CheckRun) -> usize {
     let mut awaited: Vec<Begun<'_>> = Vec::new();
     let mut cut_short = 0;
     for line in run.output.lines() {
+        // The runners that have begun may have ended in the part that is left out.
+        if is_gap(line) {
+            awaited.clear();
+        }
         // What has begun inside a runner that ends was only the output of its tests.
         if let Some(ended) = runner_ended_by(line, &awaited) {
             awaited.truncate(ended);
@@ -43,7 +48,19 @@ pub fn unfinished_runners(run: &CheckRun) -> usize {
             }
         }
     }
-    awaited.len() + cut_short
+    awaited.len() + cut_short + usize::from(falls_short_of_tap_plan(run))
+}
+
+/// A TAP runner may say first how many tests it will report, and then has no last line.
+fn falls_short_of_tap_plan(run: &CheckRun) -> bool {
+    let lines = || run.output.lines();
+    let planned = lines()
+        .filter_map(|line| tests_in(line, &KNOWLEDGE.tap_plan))
+        .fold(0, usize::saturating_add);
+    let reported = lines_with(&KNOWLEDGE.tap_result, run);
+    // Another runner's test may print a range that looks like a plan.
+    let is_tap = reported > 0 || run.tests.counts.is_none();
+    is_tap && reported < planned && !lines().any(is_gap)
 }
 
 /// A test may start a runner of its own kind, and the number of tests then tells whose last line this is.
@@ -141,6 +158,11 @@ mod tests {
             ("  ●  process.exit called with \"0\"", 1, true),
             ("= test session starts =\nRan 1 test in 0.1s\nOK", 1, true),
             ("TAP version 13\nok 1 - a", 1, true),
+            ("1..3\nok 1 - a\nok 2 - b", 1, true),
+            ("TAP version 13\n1..2", 1, true),
+            ("1..1\nok 1\n1..2\nok 1\n    ok 1 - inner", 1, true),
+            ("1..2\nok 1 a # skip\nok\nok 1\n1..1\n1..0 # SKIP", 0, false),
+            ("1..5\n2 passed in 1s", 0, false),
             ("make: 'test' is up to date.", 1, true),
             ("python3 -m unittest\n.", 0, true),
             ("> mocha\n  ✔ a", 0, true),

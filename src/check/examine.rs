@@ -91,7 +91,9 @@ impl<'a, R: Runner> Examination<'a, R> {
             RunOn::Result | RunOn::Project | RunOn::OldTests => Duration::MAX,
         };
         let runs = self.runner.run(on, time_limit).await?;
-        self.report.runs.extend(runs.iter().cloned());
+        self.report
+            .runs
+            .extend(runs.iter().map(CheckRun::shortened));
         Ok(runs)
     }
 

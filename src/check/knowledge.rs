@@ -26,6 +26,8 @@ pub struct Knowledge {
     pub counted_runner: Pattern,
     pub closing_line: Pattern,
     pub closing_line_of_node: Pattern,
+    pub tap_plan: Pattern,
+    pub tap_result: Pattern,
     pub variables: BTreeMap<String, String>,
     pub runners: Vec<KnownRunner>,
     pub settings: Vec<SettingsFile>,
@@ -143,6 +145,8 @@ mod tests {
             &KNOWLEDGE.counted_runner,
             &KNOWLEDGE.closing_line,
             &KNOWLEDGE.closing_line_of_node,
+            &KNOWLEDGE.tap_plan,
+            &KNOWLEDGE.tap_result,
         ];
         for runner in &KNOWLEDGE.runners {
             let of_ways = runner

@@ -5,7 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::test_results::TestResults;
+use crate::text::shorten;
 use crate::tree::Digest;
+
+/// A report keeps this much of each run's output: its start and its end.
+const MAX_OUTPUT_BYTES: usize = 2_000_000;
 
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -88,6 +92,14 @@ impl CheckRun {
     /// A run that is out of time has neither passed nor failed.
     pub fn has_failed(&self) -> bool {
         self.exit_code.is_some() && !self.has_passed()
+    }
+
+    /// The run as a report keeps it. A verdict needs the whole output, since a runner may end in the middle.
+    pub fn shortened(&self) -> Self {
+        Self {
+            output: shorten(self.output.trim_end(), MAX_OUTPUT_BYTES).into_owned(),
+            ..self.clone()
+        }
     }
 
     #[cfg(test)]

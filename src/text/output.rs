@@ -5,6 +5,9 @@ use std::collections::VecDeque;
 use super::visible::visible;
 use super::{head, size, tail};
 
+/// These stand around a size, in the line that replaces the middle of a long output.
+const GAP: (&str, &str) = ("[The middle of ", " of output is left out.]");
+
 /// A capture keeps the start and the end of a stream, and counts the rest.
 #[derive(Debug)]
 pub struct Capture {
@@ -84,16 +87,18 @@ impl Capture {
             }
             (whole.clone(), whole)
         };
-        let note = format!(
-            "[The middle of {} of output is left out.]",
-            size(self.total)
-        );
+        let note = [GAP.0, &size(self.total), GAP.1].concat();
         format!(
             "{}\n{note}\n{}",
             head(&start, self.start_room()),
             tail(&end, self.end_room())
         )
     }
+}
+
+/// Whether this is the line by which [`Capture::text`] says what is left out.
+pub fn is_gap(line: &str) -> bool {
+    line.starts_with(GAP.0) && line.ends_with(GAP.1)
 }
 
 pub fn last_lines(text: &str, lines: usize) -> &str {

@@ -19,11 +19,8 @@ use crate::effect::Run;
 use crate::files::Node;
 use crate::policy::Approved;
 use crate::stage::StageError;
-use crate::text::{excerpt, shorten};
+use crate::text::excerpt;
 use crate::worktree::{FinishedCheck, RunEvent, Worktree};
-
-/// A report keeps this much of each run's output: its start and its end.
-const MAX_OUTPUT_BYTES: usize = 2_000_000;
 
 /// Runs the commands in whichever worktree it is given.
 pub struct CommandRunner<'a> {
@@ -174,10 +171,8 @@ impl<'a> CommandRunner<'a> {
                     changed: Vec::new(),
                 };
                 Masker::after(&call, &setup).mask(&mut output);
-                (
-                    shorten(output.trim_end(), MAX_OUTPUT_BYTES).into_owned(),
-                    TestResults::read(&output),
-                )
+                let tests = TestResults::read(&output);
+                (output, tests)
             })
             .await;
             return Ok(CheckRun {

@@ -172,6 +172,26 @@ fn code_that_ends_the_runner_with_0_has_not_passed() {
 }
 
 #[test]
+fn an_end_is_found_by_a_plan_that_comes_first_and_in_the_middle_of_a_long_output() {
+    let cargo = "echo running 1 test; chatter; echo 'test result: ok. 1 passed; 0 failed'; chatter";
+    let tap = "echo 1..2; chatter; echo ok 1; chatter; echo ok 2";
+    for (script, megabytes, verdict) in [
+        ("echo 1..2; echo ok 1", 0, "unchecked"),
+        ("chatter; echo TAP version 13; chatter", 2, "unchecked"),
+        (cargo, 2, "passed"),
+        (cargo, 6, "passed"),
+        (tap, 6, "passed"),
+    ] {
+        let Some(world) = shop("") else { return };
+        let chatter = format!("yes $(printf %0999d 0) | head -n {megabytes}000");
+        world.check_with(&script.replace("chatter", &chatter));
+        let in_place = ["--mode", "auto", "--check", "make test", "go"];
+        let check = world.run(&in_place, [mend()]).check();
+        assert_eq!(check["verdict"], verdict, "{script}, {megabytes} MB");
+    }
+}
+
+#[test]
 fn an_exit_that_nodes_runner_hides_is_told_from_tests_that_are_renamed() {
     let version = std::process::Command::new("node").arg("--version").output();
     if version.is_err() {
